@@ -1,0 +1,35 @@
+"""Spanwright: train text annotators in about a second, and run them at millions of words a second."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from spanwright.api import evaluate, load, score, train
+    from spanwright.corpora import read, stream, write
+    from spanwright.doc import Doc, Span, Token
+    from spanwright.errors import CorpusError, DataWarning, ModelError, SpanwrightError, TemplateError
+    from spanwright.metrics import Report
+    from spanwright.pipeline import Model
+    from spanwright.tokenizer import Tokenizer
+
+__all__ = [
+    "CorpusError", "DataWarning", "Doc", "Model", "ModelError", "Report", "Span",
+    "SpanwrightError", "TemplateError", "Token", "Tokenizer", "evaluate", "load", "read", "score",
+    "stream", "train", "write",
+]  # fmt: skip
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use, lightest module first, so that `--help` and `read` skip Numba."""
+    if name in __all__:
+        for module in "errors", "doc", "corpora", "pipeline", "api":
+            if (found := getattr(import_module(f"spanwright.{module}"), name, None)) is not None:
+                globals()[name] = found
+                return found
+    raise AttributeError(f"module 'spanwright' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,57 @@
+"""Array types, and the few idioms of ragged data: a flat array plus bounds."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import pairwise
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+T = TypeVar("T")
+
+Ints = NDArray[np.int64]
+Ids = NDArray[np.int32]
+Floats = NDArray[np.float32]
+Chars = NDArray[np.uint32]
+Flags = NDArray[np.bool_]
+
+
+def bounds_of(lengths: Iterable[int] | NDArray[Any]) -> Ints:
+    """Where each run starts, then where the last ends: [2, 3] gives [0, 2, 5]."""
+    sizes = lengths if isinstance(lengths, np.ndarray) else np.fromiter(lengths, np.int64)
+    bounds = np.zeros(len(sizes) + 1, np.int64)
+    np.add.accumulate(sizes, dtype=np.int64, out=bounds[1:])
+    return bounds
+
+
+def numbered(values: Sequence[T]) -> tuple[Ints, list[T]]:
+    """The position of each value among the distinct ones, and those in order of arrival."""
+    number = {value: i for i, value in enumerate(dict.fromkeys(values))}
+    return np.fromiter(map(number.__getitem__, values), np.int64, len(values)), list(number)
+
+
+def unflatten(flat: list[T], bounds: Ints) -> list[list[T]]:
+    return [flat[start:end] for start, end in pairwise(bounds.tolist())]
+
+
+def runs(bounds: Ints, size: int) -> Iterator[tuple[int, int]]:
+    """Ranges of whole sentences with about `size` tokens in each."""
+    first, count = 0, len(bounds) - 1
+    while first < count:
+        last = min(int(bounds.searchsorted(bounds[first] + size)), count)
+        yield first, last
+        first = last
+
+
+def batched(items: Iterable[T], weigh: Callable[[T], int], size: int) -> Iterator[list[T]]:
+    """Lists of consecutive items whose weights add up to about `size`."""
+    batch: list[T] = []
+    total = 0
+    for item in items:
+        batch.append(item)
+        total += weigh(item)
+        if total >= size:
+            yield batch
+            batch, total = [], 0
+    if batch:
+        yield batch

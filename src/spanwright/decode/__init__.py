@@ -1,0 +1,1 @@
+"""Decoders: score arrays in, structures out."""

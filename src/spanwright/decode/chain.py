@@ -1,0 +1,258 @@
+"""Inference in a linear chain: the best path, marginals, and the probability of a stretch.
+
+T counts tokens and K labels. Rows are padded to whole vectors with -inf. Label K stands for the
+edge of the sentence, so that starting and ending are transitions like any other.
+
+emit    (T, K)      emit[t, j] scores label j at token t
+leave   (K + 1, K)  leave[i, j] scores label i followed by j; -inf forbids it
+enter   (K + 1, K)  the transpose: enter[j, i] scores the same pair
+bounds  (S + 1,)    sentence s is tokens bounds[s] to bounds[s + 1]
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from spanwright.arrays import Floats, Ids, Ints
+from spanwright.kernel import inline, kernel
+from spanwright.simd import (
+    LANES,
+    at_least,
+    exp,
+    fma,
+    lane_max,
+    lane_sum,
+    load,
+    lowest_bit,
+    maximum,
+    padded,
+    rows,
+    splat,
+    store,
+    zero_below,
+)
+
+# Forward-backward multiplies float32 probabilities. So that no product underflows, a label
+# counts as at most e ** 40 times less likely than the best, and a transition as e ** 30.
+EMIT_RANGE = 40.0
+TRANSITION_RANGE = 30.0
+_NEGLIGIBLE = 1e-20
+
+
+@inline
+def _labels_in(mask: int, first: int, labels: Ids, count: int) -> int:
+    """Append the label of each set bit to `labels`, and return the new count."""
+    while mask:
+        labels[np.uint64(count)] = first + lowest_bit(mask)
+        count += 1
+        mask &= mask - 1
+    return count
+
+
+@inline
+def _argmax(a: Floats, i: int, b: Floats, j: int) -> int:
+    """The lowest label at which a[i] + b[j] is largest."""
+    top = splat(-np.inf)
+    for lane in range(0, a.shape[1], LANES):
+        top = maximum(top, load(a, i, lane) + load(b, j, lane))
+    top = splat(lane_max(top))
+    for lane in range(0, a.shape[1], LANES):
+        mask = at_least(load(a, i, lane) + load(b, j, lane), top)
+        if mask:
+            return int(lane + lowest_bit(mask))
+    return 0
+
+
+@kernel
+def _viterbi(
+    emit: Floats, bounds: Ints, leave: Floats, enter: Floats, gain: Floats, live: Ids, path: Ids
+) -> None:
+    """Write each sentence's best path, overwriting `emit`. Ties go to the lower label.
+
+    gain[l, i] is the most by which leaving i can beat leaving l. A label that trails the leader
+    l by more than that cannot be on a best path, so the usual cost is O(T K), not O(T K^2).
+    """
+    edge, best = len(leave) - 1, emit
+    for s in range(len(bounds) - 1):
+        start, end = bounds[s], bounds[s + 1]
+        live[0], count, top = edge, 1, np.float32(0)
+        # best[t, j] = emit[t, j] + max over i of best[t-1, i] + leave[i, j], less the last top
+        for t in range(start, end):
+            for lane in range(0, emit.shape[1], LANES):
+                arrive = splat(-np.inf)
+                for i in live[:count]:
+                    before = best[np.uint64(t - 1), np.uint32(i)] - top if t > start else top
+                    arrive = maximum(arrive, load(leave, i, lane) + splat(before))
+                store(best, t, lane, arrive + load(emit, t, lane))
+            leader = _argmax(best, t, gain, edge)
+            top, count = best[np.uint64(t), np.uint64(leader)], 0
+            for lane in range(0, emit.shape[1], LANES):
+                reach = load(best, t, lane) + load(gain, leader, lane)
+                count = _labels_in(at_least(reach, splat(top)), lane, live, count)
+        label = edge
+        for t in range(end - 1, start - 1, -1):
+            path[t] = label = _argmax(best, t, enter, label)
+
+
+@inline
+def forward_backward(
+    scores: Floats,
+    leave: Floats,
+    enter: Floats,
+    floor: float,
+    alpha: Floats,
+    reach: Floats,
+    live: Ids,
+    pairs: Floats,
+) -> float:
+    """Turn one sentence's scores into marginals, in place, and return its log partition.
+
+    `leave` and `enter` hold exponentiated scores. Labels less likely than `floor` are skipped.
+    pairs[j, i] gains the expected count of i followed by j, divided by enter[j, i].
+    See Rabiner (1989), section V.A; the backward pass is the smoothing form, which stays in
+    [0, 1] and so needs no scale of its own.
+    """
+    length, width = scores.shape
+    edge = len(leave) - 1
+    for t in range(length):
+        top = splat(-np.inf)
+        for lane in range(0, width, LANES):
+            top = maximum(top, load(scores, t, lane))
+        reach[t, 0] = lane_max(top)
+        for lane in range(0, width, LANES):
+            shifted = load(scores, t, lane) - splat(reach[t, 0])
+            store(scores, t, lane, exp(maximum(shifted, splat(-EMIT_RANGE))))
+
+    # reach[t, j] = sum over i of alpha[t-1, i] * leave[i, j]
+    # alpha[t, j] = reach[t, j] * exp(emit[t, j]), scaled to sum to 1
+    live[0], count = edge, 1
+    log_partition, product = 0.0, 1.0
+    for t in range(length):
+        log_partition += reach[t, 0]
+        total = splat(0)
+        for lane in range(0, width, LANES):
+            arrive = splat(0)
+            for i in live[:count]:
+                before = alpha[np.uint64(t - 1), np.uint32(i)] if t else np.float32(1)
+                arrive = fma(load(leave, i, lane), splat(before), arrive)
+            store(reach, t, lane, arrive)
+            arrive = arrive * load(scores, t, lane)
+            store(alpha, t, lane, arrive)
+            total += arrive * load(enter, edge, lane) if t == length - 1 else arrive
+        scale, count = lane_sum(total), 0
+        for lane in range(0, width, LANES):
+            kept = zero_below(load(alpha, t, lane) * splat(np.float32(1) / scale), splat(floor))
+            store(alpha, t, lane, kept)
+            count = _labels_in(at_least(kept, splat(floor)), lane, live, count)
+        product *= scale
+        if not 1e-200 < product < 1e200:
+            log_partition, product = log_partition + np.log(product), 1.0
+
+    # p[t, i] = alpha[t, i] * sum over j of enter[j, i] * p[t+1, j] / reach[t+1, j]
+    live[0], count = edge, 1
+    for t in range(length - 1, -1, -1):
+        for lane in range(0, width, LANES):
+            here, onward = load(alpha, t, lane), splat(0)
+            for j in live[:count]:
+                after = np.uint64(t + 1), np.uint32(j)
+                ratio = splat(scores[after] / reach[after] if t < length - 1 else np.float32(1))
+                onward = fma(load(enter, j, lane), ratio, onward)
+                store(pairs, j, lane, fma(here, ratio, load(pairs, j, lane)))
+            store(scores, t, lane, here * onward)
+        count = 0
+        for lane in range(0, width, LANES):
+            count = _labels_in(at_least(load(scores, t, lane), splat(floor)), lane, live, count)
+    return float(log_partition + np.log(product))
+
+
+@kernel
+def _infer(
+    emit: Floats,
+    bounds: Ints,
+    wanted: Ints,
+    path: Ids,
+    leave: Floats,
+    enter: Floats,
+    work: Floats,
+    live: Ids,
+    links: Floats,
+    log_partitions: np.ndarray,
+) -> None:
+    """Forward-backward on the wanted sentences. See `Chain.infer`."""
+    pairs, rest = work[: len(enter)], work[len(enter) :]
+    alpha, reach = rest[: len(rest) // 2], rest[len(rest) // 2 :]
+    for s in wanted:
+        start, end = bounds[s], bounds[s + 1]
+        log_partitions[s] = forward_backward(
+            emit[start:end], leave, enter, np.float32(_NEGLIGIBLE), alpha, reach, live, pairs
+        )
+        for t in range(end - start - 1):
+            i, j = path[start + t], path[start + t + 1]
+            links[start + t] = alpha[t, i] * leave[i, j] / max(reach[t + 1, j], np.float32(1e-37))
+
+
+class Posterior(NamedTuple):
+    """Probabilities under the chain, for the sentences that were asked for."""
+
+    marginals: Floats  # (T, K) P(label j at token t)
+    log_partitions: np.ndarray  # (S,)
+    path: Ids  # (T,) the best labels
+    links: Floats  # (T,) P(path[t] | path[t + 1])
+
+    def of_tokens(self) -> Floats:
+        """The probability of each label on the path."""
+        return np.minimum(self.marginals[np.arange(len(self.path)), self.path], np.float32(1))
+
+    def of_stretches(self, starts: Ints, ends: Ints) -> Floats:
+        """The probability of all of path[start:end], for rising stretches that do not overlap."""
+        factors = np.append(self.links, np.float32(1))
+        factors[ends - 1] = self.marginals[ends - 1, self.path[ends - 1]]
+        products = np.multiply.reduceat(factors, np.stack([starts, ends], axis=1).ravel())[::2]
+        return np.minimum(products, np.float32(1))
+
+
+class Chain:
+    """A matrix of transition scores, (K + 1, K + 1), prepared for the kernels."""
+
+    def __init__(self, transitions: Floats) -> None:
+        self.transitions = transitions
+        self.size = size = len(transitions) - 1
+        self.width = padded(size)
+        self._leave, self._enter = self._padded(transitions), self._padded(transitions.T)
+        self._gain = rows(size + 1, self.width)
+        self._gain[:size, size:] = np.nan  # Never compares as true, so padding is never live.
+        with np.errstate(invalid="ignore"):
+            for leader, row in enumerate(transitions[:size]):
+                self._gain[leader, :size] = np.fmax.reduce(transitions[:size] - row, axis=1)
+        self._shift = float(transitions.max())
+        ratios = np.exp(np.maximum(transitions - self._shift, -TRANSITION_RANGE))
+        ratios[np.isneginf(transitions)] = 0
+        self._leave_exp, self._enter_exp = self._padded(ratios, 0), self._padded(ratios.T, 0)
+
+    def _padded(self, matrix: Floats, padding: float = -np.inf) -> Floats:
+        result = rows(self.size + 1, self.width)
+        result[:, : self.size], result[:, self.size :] = matrix[:, : self.size], padding
+        return result
+
+    def _check(self, emit: Floats, bounds: Ints) -> None:
+        if emit.shape != (bounds[-1], self.width):
+            raise ValueError(f"scores have shape {emit.shape}, not {(int(bounds[-1]), self.width)}")
+
+    def best_path(self, emit: Floats, bounds: Ints) -> Ids:
+        """The best label for each token. Overwrites `emit`."""
+        self._check(emit, bounds)
+        path, live = np.empty(len(emit), np.int32), np.empty(self.width, np.int32)
+        _viterbi(emit, bounds, self._leave, self._enter, self._gain, live, path)
+        return path
+
+    def infer(self, emit: Floats, bounds: Ints, path: Ids, wanted: Ints | None = None) -> Posterior:
+        """Probabilities in all sentences, or in the wanted ones. Overwrites `emit`."""
+        self._check(emit, bounds)
+        lengths = bounds[1:] - bounds[:-1]
+        wanted = np.arange(len(lengths)) if wanted is None else wanted
+        work = np.zeros((self.size + 1 + 2 * lengths.max(initial=0), self.width), np.float32)
+        live, links = np.empty(self.width, np.int32), np.zeros(len(emit), np.float32)
+        logs = np.zeros(len(lengths))
+        _infer(emit, bounds, wanted, path, self._leave_exp, self._enter_exp, work, live, links, logs)
+        logs += (lengths + 1) * self._shift * (lengths > 0)
+        return Posterior(emit[:, : self.size], logs, path, links)

@@ -1,0 +1,259 @@
+"""The Doc: untouched text, its tokens and sentences, and named layers of annotation."""
+
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import accumulate, pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from spanwright.arrays import Floats, Ints, bounds_of
+from spanwright.errors import CorpusError, quoted
+
+
+class Span(NamedTuple):
+    """A labelled stretch of text. `score` is its probability, if a model found it."""
+
+    text: str
+    start: int
+    end: int
+    label: str
+    score: float | None = None
+
+
+class SpanLayer(NamedTuple):
+    """Spans as parallel arrays. They may overlap, and need not sit on tokens."""
+
+    offsets: Ints  # (N, 2) characters
+    labels: list[str]
+    scores: Floats | None = None  # NaN where a span has none
+    tokens: Ints | None = None  # (N, 2) tokens, if the spans were made from tokens
+    column: str | None = None  # The token layer whose tags spell these same spans
+    extras: list[dict[str, Any]] | None = None  # Each span's other fields in a file
+
+
+@dataclass(frozen=True, slots=True)
+class Token:
+    """A view of one word of a Doc. `token["xpos"]` is its label in that layer."""
+
+    doc: "Doc" = field(repr=False)
+    index: int
+    text: str
+    start: int
+    end: int
+
+    def __getitem__(self, layer: str) -> str:
+        return self.doc.token_layers[layer][self.index]
+
+    @property
+    def tag(self) -> str | None:
+        layer = self.doc.tag_layer
+        return self[layer] if layer else None
+
+    @property
+    def score(self) -> float | None:
+        """The probability of `tag`, if a model chose it."""
+        scores = self.doc.token_scores.get(self.doc.tag_layer or "")
+        return None if scores is None else float(scores[self.index])
+
+
+class Sentence(NamedTuple):
+    text: str
+    start: int
+    end: int
+    tokens: list[Token]
+
+
+@dataclass(slots=True)
+class Layout:
+    """How a Doc stood in a file of columns: enough to write it back, and to name its lines."""
+
+    format: str
+    columns: tuple[str, ...]  # Layer names in the file's order; WORD marks the word's column
+    label: str | None  # The column that holds the labels, unless the user names another
+    span_column: str | None = None
+    separator: str = "\t"
+    # For each sentence: its first line's number, and each line that is not a word, with the
+    # count of words before it.
+    first_lines: list[int] = field(default_factory=list)
+    other_lines: list[list[tuple[int, str]]] = field(default_factory=list)
+    last_lines: list[str] = field(default_factory=list)  # After the file's last sentence
+
+
+WORD = "word"
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Doc:
+    """One text and all that is known about it. Offsets count code points, end exclusive."""
+
+    text: str
+    offsets: Ints | None = None  # (T, 2) characters; None until the text is tokenised
+    bounds: Ints | None = None  # Sentence s is tokens bounds[s] to bounds[s + 1]
+    forms: list[str] | None = None  # The words, if the input gave them ("de", "le" for "du")
+    token_layers: dict[str, list[str]] = field(default_factory=dict)
+    token_scores: dict[str, Floats] = field(default_factory=dict)
+    span_layers: dict[str, SpanLayer] = field(default_factory=dict)
+    meta: dict[str, Any] = field(default_factory=dict)  # Fields that we only pass on
+    layout: Layout | None = None
+    source: str = ""  # The file, or the example, that it came from
+    line: int = 0
+
+    @classmethod
+    def from_words(cls, words: Sequence[str], **layers: Sequence[str]) -> "Doc":
+        """One sentence, with any token layers: `Doc.from_words(["Hi"], tags=["INTJ"])`."""
+        if isinstance(words, str) or not all(isinstance(word, str) for word in words):
+            raise CorpusError(f"expected a list of words, but got {quoted(words)}.")
+        for name, values in layers.items():
+            if len(values) != len(words):
+                raise CorpusError(
+                    f"{name} has {len(values)} values for {len(words)} words. Give one for each."
+                )
+        doc = cls.from_sentences([(words, None)])
+        doc.token_layers = {name: list(map(str, values)) for name, values in layers.items()}
+        return doc
+
+    @classmethod
+    def from_sentences(cls, sentences: Iterable[tuple[Sequence[str], str | None]]) -> "Doc":
+        """From each sentence's words and text. Without a text that fits, spaces part the words."""
+        texts: list[str] = []
+        forms: list[str] = []
+        offsets: list[int] = []
+        bounds, position = [0], 0
+        for words, text in sentences:
+            found = None if text is None else align(text, words, position)
+            if text is None or found is None:
+                text = " ".join(words)
+                steps = [1] * (2 * len(words))  # A word's length, then a space
+                steps[::2] = map(len, words)
+                found = list(accumulate(steps, initial=position))[:-1]
+            texts.append(text)
+            forms += words
+            offsets += found
+            bounds += [len(forms)] if len(words) else []
+            position += len(text) + 1
+        return cls(" ".join(texts), pairs(offsets), np.array(bounds, np.int64), forms)
+
+    @property
+    def words(self) -> list[str]:
+        if self.forms is not None:
+            return self.forms
+        return [self.text[start:end] for start, end in self.token_offsets.tolist()]
+
+    @property
+    def token_offsets(self) -> Ints:
+        return pairs([]) if self.offsets is None else self.offsets
+
+    @property
+    def sentence_bounds(self) -> Ints:
+        return bounds_of([]) if self.bounds is None else self.bounds
+
+    @property
+    def tokens(self) -> list[Token]:
+        places = enumerate(zip(self.words, self.token_offsets.tolist(), strict=True))
+        return [Token(self, index, word, start, end) for index, (word, (start, end)) in places]
+
+    @property
+    def sentences(self) -> list[Sentence]:
+        tokens, sentences = self.tokens, []
+        for first, last in pairwise(self.sentence_bounds.tolist()):
+            start, end = tokens[first].start, tokens[last - 1].end
+            sentences.append(Sentence(self.text[start:end], start, end, tokens[first:last]))
+        return sentences
+
+    @property
+    def tag_layer(self) -> str | None:
+        """The name of the token layer that `tags` shows."""
+        layers = self.token_layers
+        for name in "tags", *self.token_scores, self.layout and self.layout.label, *TAG_NAMES:
+            if name in layers:
+                return name
+        return next(reversed(layers), None)
+
+    @property
+    def tags(self) -> list[str]:
+        """Each token's label in the main token layer."""
+        layer = self.tag_layer
+        return self.token_layers[layer] if layer else []
+
+    @property
+    def span_column(self) -> str | None:
+        """The token layer to read span tags from, for want of a span layer."""
+        if self.span_layers:
+            return None
+        return self.layout.span_column if self.layout else self.tag_layer
+
+    @property
+    def span_layer(self) -> str | None:
+        """The name of the span layer that `spans` shows."""
+        return "spans" if "spans" in self.span_layers else next(iter(self.span_layers), None)
+
+    @property
+    def spans(self) -> list[Span]:
+        """The spans of the main span layer."""
+        layer = self.span_layer
+        return self.spans_in(layer) if layer else []
+
+    def spans_in(self, name: str) -> list[Span]:
+        layer = self.span_layers[name]
+        if not layer.labels:
+            return []
+        scores = [np.nan] * len(layer.labels) if layer.scores is None else layer.scores.tolist()
+        rows = zip(layer.offsets.tolist(), layer.labels, scores, strict=True)
+        return [
+            Span(self.text[start:end], start, end, label, score if score == score else None)
+            for (start, end), label, score in rows
+        ]
+
+    def find_layer(self, label: str) -> str | None:
+        """The token layer that a user means by a name in any case, or by a column's number."""
+        if label in self.token_layers:
+            return label
+        if self.layout and label.isdecimal() and 1 <= int(label) <= len(self.layout.columns):
+            label = self.layout.columns[int(label) - 1]
+        spellings = label.lower(), f"column{label}"
+        return next((name for name in self.token_layers if name.lower() in spellings), None)
+
+    def where(self, token: int | None = None) -> str:
+        """The place of this Doc, or of one of its tokens, for a message."""
+        line = self.line
+        if token is not None and self.layout and self.bounds is not None:
+            sentence = bisect_right(self.bounds.tolist(), token) - 1
+            position = token - int(self.bounds[sentence])
+            others = sum(before <= position for before, _ in self.layout.other_lines[sentence])
+            line = self.layout.first_lines[sentence] + position + others
+        return f"{self.source}:{line}" if line else self.source or f"the text {quoted(self.text)}"
+
+    def copy(self) -> "Doc":
+        """A Doc that shares this one's arrays, and can take new layers without changing it."""
+        return Doc(
+            self.text, self.offsets, self.bounds, self.forms, dict(self.token_layers),
+            dict(self.token_scores), dict(self.span_layers), dict(self.meta),
+            self.layout, self.source, self.line,
+        )  # fmt: skip
+
+    def __repr__(self) -> str:
+        return f"Doc({quoted(self.text)}, layers={[*self.token_layers, *self.span_layers]})"
+
+
+# What people call a column or a field of labels, the likeliest first.
+TAG_NAMES = ("tags", "tag", "labels", "label", "ner_tags", "ner", "upos", "pos_tags", "pos", "xpos")
+
+
+def pairs(numbers: Sequence[Any]) -> Ints:
+    """An (N, 2) array from N pairs, or from 2N numbers."""
+    return np.array(numbers, np.int64).reshape(-1, 2)
+
+
+def align(text: str, words: Iterable[str], shift: int = 0) -> list[int] | None:
+    """The start and end of each word in turn, or None unless only white space is left over."""
+    offsets: list[int] = []
+    end = 0
+    for word in words:
+        start = text.find(word, end)
+        if start != end and (start < 0 or not text[end:start].isspace()):
+            return None
+        end = start + len(word)
+        offsets += start + shift, end + shift
+    return None if text[end:].strip() else offsets

@@ -1,0 +1,1 @@
+"""Templates to integer features to linear scores."""

@@ -1,0 +1,147 @@
+"""The attributes of a word type (lower case, shape, affixes...), spelled and hashed in kernels."""
+
+import unicodedata
+
+import numpy as np
+
+from spanwright import unicode
+from spanwright.arrays import Chars, Ids, Ints
+from spanwright.errors import TemplateError, quoted
+from spanwright.features.templates import Attribute, Functions
+from spanwright.kernel import inline, kernel
+from spanwright.strings import Strings, hash_chars
+from spanwright.unicode import CLASS, DASH, DIGIT, FOLDED, LETTER, LOWER, MARK, SHAPE, UPPER
+
+_WORD, _LOWER, _PREFIX, _SUFFIX, _SHAPE, _PATTERN, _CASE, _HYPHEN, _DIGITS, _LENGTH = range(10)
+MAX_VALUE = 100  # Characters of a word that an attribute reads.
+
+
+@inline
+def _spell(chars: Chars, start: int, end: int, kind: int, size: int, table: Ids, out: Chars) -> int:
+    """Write an attribute of chars[start:end] to `out`, and return its length."""
+    if kind == _SUFFIX:
+        start = max(start, end - size)
+    length = min(end - start, size if kind == _PREFIX else MAX_VALUE)
+    word = chars[start : start + length]
+    if kind <= _SUFFIX:
+        for i in range(length):
+            out[i] = word[i] if kind == _WORD else table[word[i], FOLDED]
+        return length
+    if kind <= _PATTERN:  # Character classes, with long runs cut short.
+        longest = 1 if kind == _SHAPE else 4
+        written, run, previous = 0, 0, -1
+        for i in range(length):
+            if not table[word[i], CLASS] & MARK:
+                shape = table[word[i], SHAPE]
+                run = run + 1 if shape == previous else 1
+                out[written] = previous = shape
+                written += run <= longest
+        return written
+    first, rest = 0, 0
+    for i in range(length):
+        if first & LETTER:
+            rest |= table[word[i], CLASS]
+        else:
+            first |= table[word[i], CLASS]
+    both = first | rest
+    if kind == _CASE:  # The first letter, then the others: Xx, XX, xx, xX, XM (mixed)...
+        out[0] = 88 if first & UPPER else 120 if first & LOWER else 45
+        out[1] = (77 if rest & LOWER else 88) if rest & UPPER else 120 if rest & LOWER else 45
+        return 2
+    if kind == _HYPHEN:
+        out[0] = 49 if both & DASH else 48
+    elif kind == _DIGITS:  # 0: no digits; 1: digits and letters; 2: a number.
+        out[0] = (49 if both & LETTER else 50) if both & DIGIT else 48
+    elif kind == _LENGTH:
+        out[0], out[1] = 48 + min(length, 20) // 10, 48 + min(length, 20) % 10
+        return 2
+    else:
+        return 0
+    return 1
+
+
+@kernel
+def _hash_attributes(
+    chars: Chars, offsets: Ints, codes: Ints, table: Ids, scratch: Chars, hashes: Ints
+) -> None:
+    """hashes[i, a] becomes the hash of attribute a of row i. A code is (kind, size, column)."""
+    for a in range(len(codes)):
+        kind, size, column = codes[a, 0], codes[a, 1], 2 * codes[a, 2]
+        for i in range(len(offsets)):
+            start, end = offsets[i, column], offsets[i, column + 1]
+            length = _spell(chars, start, end, kind, size, table, scratch)
+            hashes[i, a] = hash_chars(scratch, 0, length)
+
+
+@kernel
+def _spell_values(
+    chars: Chars, ranges: Ints, codes: Ints, table: Ids, out: Chars, offsets: Ints
+) -> None:
+    """Write attribute codes[i] of chars[ranges[i]] to `out`, end to end."""
+    position = 0
+    for i in range(len(ranges)):
+        offsets[i, 0] = position
+        start, end = ranges[i, 0], ranges[i, 1]
+        position += _spell(chars, start, end, codes[i, 0], codes[i, 1], table, out[position:])
+        offsets[i, 1] = position
+
+
+class Attributes:
+    """Computes a list of attributes for rows of tokens: the word, then the extra columns."""
+
+    def __init__(self, attributes: list[Attribute], functions: Functions) -> None:
+        self.columns = list(dict.fromkeys(a.column for a in attributes if a.column))
+        sources = ["", *self.columns]
+        # A user's function fills one more column, which is then read as it stands.
+        self._calls: list[tuple[str, int]] = []
+        self._functions = functions
+        codes = []
+        for attribute in attributes:
+            source = sources.index(attribute.column)
+            if attribute.code:
+                codes.append((*attribute.code, source))
+            else:
+                codes.append((_WORD, 0, len(sources) + len(self._calls)))
+                self._calls.append((attribute.name, source))
+        self._codes = np.array(codes, np.int64).reshape(-1, 3)
+
+    def complete(self, types: Strings, classes: int) -> Strings:
+        """Normalise rows to NFC and add the functions' values. `classes` is from `prepare`."""
+        if not (classes & unicode.UNSTABLE or self._calls):
+            return types
+        columns = [
+            [unicodedata.normalize("NFC", text) for text in types.column(column)]
+            for column in range(1 + len(self.columns))
+        ]
+        for name, source in self._calls:
+            columns.append([call(self._functions, name, text) for text in columns[source]])
+        types = Strings.of(*columns)
+        unicode.prepare(types.chars)
+        return types
+
+    def hash(self, types: Strings, hashes: Ints) -> None:
+        """Write the hash of every attribute of every completed row."""
+        scratch = np.empty(MAX_VALUE + 1, np.uint32)
+        _hash_attributes(*types, self._codes, unicode.TABLE, scratch, hashes)
+
+    def spell(self, types: Strings, rows: Ints, attributes: Ints) -> Strings:
+        """The value of attributes[i] for the completed row rows[i]."""
+        codes = self._codes[attributes]
+        ranges = types.offsets.reshape(len(types.offsets), -1, 2)[rows, codes[:, 2]]
+        room = np.clip(ranges[:, 1] - ranges[:, 0], 2, MAX_VALUE).sum()
+        chars, offsets = np.zeros(room, np.uint32), np.empty((len(rows), 2), np.int64)
+        _spell_values(types.chars, ranges, codes, unicode.TABLE, chars, offsets)
+        chars = chars[: offsets[:, 1].max(initial=0)]
+        chars.flags.writeable = False  # Like encoded text, so that kernels compile once.
+        return Strings(chars, offsets)
+
+
+def call(functions: Functions, name: str, word: str) -> str:
+    """The value that a user's function gives a word."""
+    try:
+        return str(functions[name](word))
+    except Exception as error:
+        raise TemplateError(
+            f"your function {name} failed on the word {quoted(word)}: {error!r}. "
+            "It must accept any string."
+        ) from error

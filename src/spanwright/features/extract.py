@@ -1,0 +1,147 @@
+"""Find the features of a training corpus, number them, and name the ones that a model keeps."""
+
+import numpy as np
+
+from spanwright import unicode
+from spanwright.arrays import Flags, Ids, Ints, bounds_of
+from spanwright.features.plan import (
+    AFTER,
+    ARITY,
+    ATOMS,
+    BEFORE,
+    BOUNDARY_HASHES,
+    RESERVED,
+    TEMPLATE,
+    Plan,
+    joint_keys,
+    local_keys,
+    type_at,
+)
+from spanwright.features.table import FeatureTable
+from spanwright.index import Index
+from spanwright.kernel import kernel
+from spanwright.strings import Strings
+
+MIN_JOINT_COUNT = 2  # Most conjunctions occur once; those add memory, and no accuracy.
+
+
+@kernel
+def _gather(
+    local: Ids, placed: Ints, joint: Ids, types: Ids, bounds: Ints, rows: Ids, out: Ids
+) -> None:
+    """out[t] becomes the rows of token t's features: the local ones as placed, then the joint."""
+    for sentence in range(len(bounds) - 1):
+        start, end = bounds[sentence], bounds[sentence + 1]
+        for t in range(start, end):
+            mine = out[t]
+            for s in range(len(placed)):
+                seen = type_at(types, t + placed[s, 0], start, end)
+                mine[s] = local[np.uint64(seen), np.uint64(placed[s, 1])]
+            for s in range(len(joint)):
+                mine[np.uint64(len(placed) + s)] = rows[np.uint64(joint[s, t])]
+
+
+class Extraction:
+    """The features of tokens, as rows of a weight matrix laid out as FeatureTable describes.
+
+    features   (T, F)  each token's rows
+    fallbacks  (F,)    for each place in a token's list, the row of an unknown feature
+    counts     (rows,) how often each row occurs in training
+    """
+
+    def __init__(
+        self, plan: Plan, types: Strings, tokens: Ints, bounds: Ints, trained: int, max_rows: int
+    ) -> None:
+        """`tokens` are positions in `types`. Only the first `trained` sentences are counted."""
+        self._plan, self._bounds = plan, bounds
+        self._types = plan.attributes.complete(types, unicode.prepare(types.chars))
+        self._tokens = (tokens + RESERVED).astype(np.int32)
+        self._hashes = plan.type_hashes(RESERVED + len(types.offsets))
+        plan.attributes.hash(self._types, self._hashes[RESERVED:])
+        self._trained = bounds[trained]
+        self._frequency = np.bincount(self._tokens[: self._trained], minlength=len(self._hashes))
+        self._frequency[[BEFORE, AFTER]] = trained
+
+        # Number all features, template by template; then give rows to the frequent ones.
+        local = np.empty((len(plan.local), len(self._hashes)), np.int32)
+        joint = np.empty((len(plan.joint), len(tokens)), np.int32)
+        found = [self._number(number, local, joint) for number in range(len(plan.templates))]
+        counts = np.concatenate([counts for _, counts in found])
+        least = 1
+        while np.count_nonzero(counts >= least) > max_rows:
+            least += 1 + least // 4
+        kept = counts >= least
+        sizes = [len(origins) for origins, _ in found]
+        rows = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
+        rows[kept] = len(sizes) + np.arange(np.count_nonzero(kept))
+        starts = bounds_of(sizes).astype(np.int32)
+        self._origins = [
+            origins[kept[start : start + len(origins)]]
+            for (origins, _), start in zip(found, starts, strict=False)
+        ]
+        local += starts[plan.local[:, TEMPLATE], None]
+        joint += starts[plan.joint[:, TEMPLATE], None]
+
+        templates = [*plan.local[plan.placed[:, 1], TEMPLATE], *plan.joint[:, TEMPLATE]]
+        self.fallbacks: Ids = np.array(templates, np.int32)
+        self.counts = np.concatenate([np.full(len(sizes), np.inf), counts[kept]])
+        self.features: Ids = np.empty((len(tokens), len(templates)), np.int32)
+        by_type = np.ascontiguousarray(rows[local].T)
+        _gather(by_type, plan.placed, joint, self._tokens, bounds, rows, self.features)
+
+    def _number(self, template: int, local: Ids, joint: Ids) -> tuple[Ints, Ints]:
+        """Number a template's features from 0 in `local` or `joint`; return origins and counts.
+
+        An origin is where a feature first occurs: a type, or a slot and a token. The first
+        feature of a joint template stands for all that are too rare, and has the count 0.
+        """
+        plan = self._plan
+        if (mine := plan.local[:, TEMPLATE] == template).any():
+            keys = np.empty((1, len(self._hashes)), np.int64)
+            local_keys(plan.local[mine], self._hashes, keys)
+            ids, origins = Index(len(self._hashes) // 2).add(keys[0])
+            local[mine] = ids = ids - 1
+            return origins, np.bincount(ids, self._frequency).astype(np.int64)
+        mine = plan.joint[:, TEMPLATE] == template
+        keys = np.empty((np.count_nonzero(mine), len(self._tokens)), np.int64)
+        joint_keys(plan.joint[mine], self._hashes, self._tokens, self._bounds, keys)
+        ids, origins = Index(keys.size // 2).add(keys.ravel())
+        ids = ids.reshape(keys.shape)
+        counts = np.bincount(ids[:, : self._trained].ravel(), minlength=len(origins) + 1)
+        frequent = counts >= MIN_JOINT_COUNT
+        joint[mine] = (np.cumsum(frequent, dtype=np.int32) * frequent)[ids]
+        return np.append(0, origins[frequent[1:]]), np.append(0, counts[frequent])
+
+    def table(self, keep: Flags) -> FeatureTable:
+        """Name the features whose rows are flagged in `keep`."""
+        plan, position = self._plan, len(self._origins)
+        cells = []  # For each template, (features, atoms) positions in the matrix of hashes
+        for template, origins in enumerate(self._origins):
+            cells.append(self._cells(template, origins[keep[position : position + len(origins)]]))
+            position += len(origins)
+        flat = np.concatenate([part.ravel() for part in cells])
+        index = Index(len(self._hashes))
+        index.add(BOUNDARY_HASHES[BEFORE:])
+        ids, first = index.add(self._hashes.ravel()[flat])
+        types, attributes = np.divmod(flat[first], max(1, plan.attribute_count))
+        values = plan.attributes.spell(self._types, types - RESERVED, attributes)
+        parts = np.split(ids, bounds_of(part.size for part in cells)[1:-1])
+        features = [part.reshape(cell.shape) for part, cell in zip(parts, cells, strict=True)]
+        return FeatureTable(plan.templates, values, features)
+
+    def _cells(self, template: int, origins: Ints) -> Ints:
+        plan = self._plan
+        slots = plan.local[plan.local[:, TEMPLATE] == template]
+        if len(slots):
+            types, atoms = origins[:, None], slots[:, ATOMS : ATOMS + 2 * slots[0, ARITY]]
+        else:
+            slots = plan.joint[plan.joint[:, TEMPLATE] == template]
+            slot, token = np.divmod(origins, len(self._tokens))
+            atoms = slots[slot, ATOMS : ATOMS + 2 * slots[0, ARITY]]
+            sentence = self._bounds.searchsorted(token, "right")[:, None]
+            seen = token[:, None] + atoms[:, 1::2]
+            types = self._tokens.take(seen, mode="clip").astype(np.int64)
+            types[seen < self._bounds[sentence - 1]] = BEFORE
+            types[seen >= self._bounds[sentence]] = AFTER
+        cells: Ints = types * plan.attribute_count + atoms[:, ::2]
+        return cells

@@ -1,0 +1,140 @@
+"""Feature templates, and the small language that writes them (see docs/features.md)."""
+
+import re
+from collections.abc import Callable, Collection, Iterable, Mapping
+from itertools import product
+from typing import NamedTuple
+
+from spanwright.errors import TemplateError, choices, quoted
+
+Functions = Mapping[str, Callable[[str], object]]
+
+# In the order of the codes that attributes.py switches on.
+ATTRIBUTES = ("word", "lower", "prefix", "suffix", "shape", "pattern")
+ATTRIBUTES += ("case", "hyphen", "digits", "length", "edge")
+MAX_OFFSET = 50
+MAX_ATOMS = 8
+MAX_SLOTS = 500
+
+_ATOM = re.compile(
+    r"(?:\$(?P<column>[^\s.\[{]+)\.?)?(?P<name>\w*)\s*(?:\[(?P<each>[^]]*)]|\{(?P<bag>[^}]*)})"
+)
+_OFFSETS = re.compile(r"\s*([-+]?\d{1,9})\s*(?:\.\.\s*([-+]?\d{1,9})\s*)?")
+_AFFIX = re.compile(r"(prefix|suffix)([1-9]\d?)")
+
+
+class Attribute(NamedTuple):
+    """A function of one token: a built-in or a user's, of the word or of another column."""
+
+    name: str
+    column: str = ""
+
+    def __str__(self) -> str:
+        if not self.column:
+            return self.name
+        return f"${self.column}" if self.name == "word" else f"${self.column}.{self.name}"
+
+    @property
+    def code(self) -> tuple[int, int] | None:
+        """A built-in's place in ATTRIBUTES, and its size if it is an affix."""
+        if affix := _AFFIX.fullmatch(self.name):
+            return ATTRIBUTES.index(affix[1]), int(affix[2])
+        if self.name in ATTRIBUTES and self.name not in ("prefix", "suffix"):
+            return ATTRIBUTES.index(self.name), 0
+        return None
+
+
+class Atom(NamedTuple):
+    """An attribute at one offset, or at several that share their weights: a bag."""
+
+    attribute: Attribute
+    offsets: tuple[int, ...]
+
+    def __str__(self) -> str:
+        listed = ",".join(map(str, self.offsets))
+        return f"{self.attribute}" + (f"{{{listed}}}" if len(self.offsets) > 1 else f"[{listed}]")
+
+
+class Template(NamedTuple):
+    """A conjunction of atoms. Each combination of their values is one feature."""
+
+    atoms: tuple[Atom, ...]
+
+    def __str__(self) -> str:
+        return " & ".join(map(str, self.atoms)) or "bias"
+
+    def placements(self) -> Iterable[tuple[int, ...]]:
+        """Each way to give every atom one offset. A token has a feature for each."""
+        return product(*(atom.offsets for atom in self.atoms))
+
+
+def parse_templates(
+    lines: Iterable[str], functions: Collection[str] = (), default: str = "", source: str = "features"
+) -> list[Template]:
+    """The distinct templates that these lines stand for. The line 'default' adds `default`."""
+    templates: dict[Template, None] = {}
+    slots = 0
+    for number, line in enumerate(lines, 1):
+        try:
+            for template in _expand(line.partition("#")[0].strip(), functions, default):
+                if template not in templates:
+                    templates[template] = None
+                    for _ in template.placements():
+                        slots += 1
+                        if slots > MAX_SLOTS:
+                            raise TemplateError(
+                                f"this makes more than {MAX_SLOTS} features for each token, "
+                                "which is the limit. Use narrower ranges."
+                            )
+        except TemplateError as error:
+            raise TemplateError(f"{source}:{number}: {error}") from None
+    if not templates:
+        raise TemplateError(f"{source}: there are no templates. Add one, or the line 'default'.")
+    return list(templates)
+
+
+def _expand(line: str, functions: Collection[str], default: str) -> Iterable[Template]:
+    if not line:
+        return []
+    if line == "default":
+        return parse_templates(default.splitlines())
+    if line == "bias":
+        return [Template(())]
+    parts = line.split("&")
+    if len(parts) > MAX_ATOMS:
+        raise TemplateError(f"a template joins at most {MAX_ATOMS} parts. Remove some.")
+    return map(Template, product(*(_atoms(part.strip(), functions) for part in parts)))
+
+
+def _atoms(text: str, functions: Collection[str]) -> list[Atom]:
+    match = _ATOM.fullmatch(text)
+    if not match or not (match["name"] or match["column"]):
+        raise TemplateError(
+            f"cannot read {quoted(text)}. Write one template on a line, such as lower[-1], "
+            "suffix3[-1..1], lower{-3..3}, $2[0] or shape[0] & shape[1]."
+        )
+    attribute = Attribute(match["name"] or "word", match["column"] or "")
+    if attribute.code is None and attribute.name not in functions:
+        known = [name + "3" * name.endswith("fix") for name in ATTRIBUTES]
+        raise TemplateError(
+            f"there is no attribute {quoted(attribute.name)}. "
+            f"{choices(attribute.name, [*known, *functions])} "
+            "Start a column's name with $, and pass your own functions with --functions."
+        )
+    if match["bag"] is not None:
+        return [Atom(attribute, _offsets(match["bag"]))]
+    return [Atom(attribute, (offset,)) for offset in _offsets(match["each"])]
+
+
+def _offsets(text: str) -> tuple[int, ...]:
+    offsets: set[int] = set()
+    for part in text.split(","):
+        match = _OFFSETS.fullmatch(part)
+        low, high = (int(match[1]), int(match[2] or match[1])) if match else (1, 0)
+        if not -MAX_OFFSET <= low <= high <= MAX_OFFSET:
+            raise TemplateError(
+                f"cannot use {quoted(part.strip())} as an offset. Write a number from "
+                f"-{MAX_OFFSET} to {MAX_OFFSET}, or a rising range such as -2..2."
+            )
+        offsets.update(range(low, high + 1))
+    return tuple(sorted(offsets))

@@ -1,0 +1,124 @@
+"""Read lines from, and safely write to, files that may be compressed or standard streams."""
+
+import bz2
+import gzip
+import io
+import lzma
+import os
+import shutil
+import sys
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+from spanwright import progress
+from spanwright.errors import CorpusError, SpanwrightError
+
+PathLike = str | os.PathLike[str]
+MAX_LINE = 50_000_000
+
+_BLOCK = 1 << 16
+_COMPRESSED: dict[str, Callable[[IO[bytes], Any], Any]] = {
+    ".gz": lambda file, mode: gzip.GzipFile("", mode, 3, file, mtime=0),
+    ".bz2": bz2.BZ2File,
+    ".xz": lzma.LZMAFile,
+}
+
+
+def display_name(path: PathLike) -> str:
+    return "<stdin>" if path == "-" else os.fspath(path)
+
+
+def extension(path: PathLike) -> str:
+    """The extension that names the format: '.conll' for 'A.CONLL.gz'."""
+    name = Path(os.fspath(path).lower())
+    return Path(name.stem).suffix if name.suffix in _COMPRESSED else name.suffix
+
+
+def _through_codec(stack: ExitStack, path: PathLike, file: IO[bytes], mode: str) -> Any:
+    codec = _COMPRESSED.get(Path(path).suffix.lower())
+    return stack.enter_context(codec(file, mode)) if codec else file
+
+
+def read_lines(path: PathLike, encoding: str | None = None) -> Iterator[str]:
+    """Stream a file's lines without their endings. '-' is standard input."""
+    name, count, rest = display_name(path), 0, ""
+    try:
+        with ExitStack() as stack:
+            raw = sys.stdin.buffer if path == "-" else stack.enter_context(Path(path).open("rb"))
+            size = None if path == "-" else Path(path).stat().st_size or None
+            binary = _through_codec(stack, path, raw, "rb")
+            text = io.TextIOWrapper(binary, encoding or "utf-8", "surrogateescape")
+            stack.callback(text.detach)
+            while block := text.read(_BLOCK + len(rest)):
+                block = rest + block if count or rest else block.removeprefix("\ufeff")
+                block.encode()  # Fails at the first byte that could not be decoded.
+                *lines, rest = block.split("\n")
+                if max(len(rest), block.find("\n")) > MAX_LINE:
+                    raise CorpusError(
+                        f"{name}:{count + 1}: this line has over {MAX_LINE:,} characters, "
+                        "which is the limit. Split it into several."
+                    )
+                count += len(lines)
+                progress.report(f"Reading {name}", raw.tell() if size else count, size)
+                yield from lines
+            if rest:
+                yield rest
+    except UnicodeError as error:
+        if isinstance(error, UnicodeEncodeError):
+            count += error.object.count("\n", 0, error.start)
+        raise CorpusError(
+            f"{name}:{count + 1}: this is not {encoding or 'UTF-8'} text. Save the file as UTF-8, "
+            "or name its encoding with --encoding (such as latin-1, cp1252 or utf-16)."
+        ) from None
+    except LookupError:
+        raise SpanwrightError(
+            f"there is no text encoding {encoding!r}. Try utf-8, latin-1, cp1252 or utf-16."
+        ) from None
+    except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+        raise CorpusError(f"{name}: cannot read it: {reason(error)}.") from error
+
+
+def reason(error: Exception) -> str:
+    return str(getattr(error, "strerror", None) or error)
+
+
+@contextmanager
+def replacing(path: PathLike) -> Iterator[IO[bytes]]:
+    """A file that takes the place of `path` only once it is complete and on disk."""
+    target = Path(path)
+    try:
+        if target.exists() and not target.is_file():  # A device or a pipe has nothing to keep.
+            with target.open("wb") as file:
+                yield file
+            return
+        target = target.resolve()
+        draft = target.with_name(f".{target.name[:40]}.{os.urandom(4).hex()}.part")
+        try:
+            with draft.open("xb") as file:
+                if target.exists():
+                    shutil.copymode(target, draft)
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise SpanwrightError(
+            f"{path}: cannot write it: {reason(error)}. Nothing was changed."
+        ) from error
+
+
+def write_text(chunks: Iterable[str], path: PathLike) -> None:
+    """Write UTF-8 to a file, all or nothing. '-' is standard output."""
+    with ExitStack() as stack:
+        raw = sys.stdout.buffer if path == "-" else stack.enter_context(replacing(path))
+        file = _through_codec(stack, path, raw, "wb")
+        for chunk in chunks:
+            file.write(chunk.encode(errors="backslashreplace"))
+        file.flush()

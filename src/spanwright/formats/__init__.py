@@ -1,0 +1,92 @@
+"""Stream Docs from and to files. See docs/formats.md."""
+
+from collections.abc import Callable, Iterable, Iterator
+from itertools import groupby
+from typing import Any, TypeVar
+
+from spanwright import files, schemes, spans
+from spanwright.arrays import batched
+from spanwright.doc import Doc
+from spanwright.errors import CorpusError, SpanwrightError, choices, quoted
+from spanwright.formats import conll, conllu, jsonl, text
+from spanwright.formats.offsets import UNITS
+from spanwright.formats.options import Reading, Writing
+
+__all__ = ["Reading", "format_of_name", "read", "write"]
+T = TypeVar("T")
+
+READERS = {
+    "conll": conll.read,
+    "conllu": conllu.read,
+    "jsonl": jsonl.read,
+    "text": text.read,
+    "paragraphs": text.read_paragraphs,
+}
+WRITERS = {"conll": conll.write, "conllu": conllu.write, "jsonl": jsonl.write, "text": text.write}
+NEED_TOKENS = ("conll", "conllu")
+
+_EXTENSIONS = {
+    **dict.fromkeys((".conll", ".iob", ".iob2", ".bio"), "conll"),
+    **dict.fromkeys((".jsonl", ".ndjson", ".json"), "jsonl"),
+    ".conllu": "conllu",
+}
+_HEAD_LINES, _HEAD_CHARACTERS = 2_000, 1_000_000  # How much of a file tells its layout
+
+
+def _named(kind: str, name: str, known: dict[str, T]) -> T:
+    if name not in known:
+        raise SpanwrightError(f"there is no {kind} {quoted(name)}. {choices(name, known)}")
+    return known[name]
+
+
+def format_of_name(path: files.PathLike) -> str | None:
+    return _EXTENSIONS.get(files.extension(path))
+
+
+def _format_of(path: files.PathLike, head: list[str], labelled: bool) -> str:
+    named = format_of_name(path)
+    if named in ("jsonl", "conllu"):
+        return named
+    if conllu.recognises(head):
+        return "conllu"
+    if jsonl.recognises(head):
+        return "jsonl"
+    return "conll" if named or labelled or conll.Columns(head).convincing else "text"
+
+
+def read(path: files.PathLike, options: Reading) -> Iterator[Doc]:
+    source, lines = files.display_name(path), files.read_lines(path, options.encoding)
+    if options.offsets:
+        _named("unit of offsets", options.offsets, UNITS)
+    weight = _HEAD_CHARACTERS // _HEAD_LINES
+    head = next(batched(lines, lambda line: max(len(line), weight), _HEAD_CHARACTERS), [])
+    if head and head[0].count("\0") * 4 > len(head[0]):
+        raise CorpusError(
+            f"{source}:1: this line is full of NUL characters. If the file is UTF-16, pass "
+            "--encoding utf-16-le or utf-16-be."
+        )
+    name = options.format or _format_of(path, head, options.labelled)
+    docs = _named("input format", name, READERS)(head, lines, source, options)
+    yield from docs if name in ("text", "paragraphs") else _with_spans(docs)
+
+
+def _with_spans(docs: Iterable[Doc]) -> Iterator[Doc]:
+    """Decode span tags into a span layer. A plain label is left for a task to object to."""
+    for batch in batched(docs, lambda doc: len(doc.text) + 1, 1 << 15):
+        for column, group in groupby(batch, lambda doc: doc.span_column):
+            if column:
+                tagged = list(group)
+                for doc, layer in zip(tagged, spans.from_tags(tagged, column), strict=True):
+                    if layer is not None:
+                        doc.span_layers.setdefault("spans", layer)
+        yield from batch
+
+
+def writer(name: str) -> Callable[[Iterable[Doc], Writing], Any]:
+    return _named("output format", name, WRITERS)
+
+
+def write(docs: Iterable[Doc], path: files.PathLike, name: str, scheme: str | None = None) -> None:
+    """Write Docs, which must be tokenised if the format is one of NEED_TOKENS."""
+    chunks = writer(name)(docs, Writing(scheme and schemes.scheme_named(scheme)))
+    files.write_text(map("".join, batched(chunks, len, 1 << 16)), path)

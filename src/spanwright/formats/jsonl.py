@@ -1,0 +1,213 @@
+"""JSON Lines: one object for each document, with character spans or with lists of tags."""
+
+import json
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from spanwright.doc import TAG_NAMES, Doc, SpanLayer, align, pairs
+from spanwright.errors import CorpusError, counted, quoted
+from spanwright.formats.conll import is_unnamed
+from spanwright.formats.offsets import in_code_points
+from spanwright.formats.options import Reading, Writing
+
+_SPAN_FIELDS = ("start", "end", "label", "score")
+_encode = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
+
+
+def recognises(head: list[str]) -> bool:
+    return next((line for line in head if line.strip()), "").lstrip()[:2] in ('{"', "{}")
+
+
+def read(head: list[str], rest: Iterator[str], source: str, options: Reading) -> Iterator[Doc]:
+    for number, line in enumerate(chain(head, rest), 1):
+        if not line.strip():
+            continue
+        where = f"{source}:{number}"
+        try:
+            record = json.loads(line.lstrip("\ufeff"), strict=False)
+        except (ValueError, RecursionError) as error:
+            problem = (
+                f"{error.msg.lower()} at character {error.colno}"
+                if isinstance(error, json.JSONDecodeError)
+                else "too deeply nested, or too long a number"
+            )
+            raise CorpusError(
+                f"{where}: this is not JSON ({problem}). Write one whole object on each line."
+            ) from None
+        doc = from_record(record, where, options.offsets)
+        doc.source, doc.line = source, number
+        yield doc
+
+
+def _is_list_of(value: object, kind: type) -> bool:
+    return isinstance(value, list) and set(map(type, value)) <= {kind}
+
+
+def from_record(record: object, where: str, unit: str | None = None) -> Doc:
+    """The Doc that a JSON object describes. Fields that mean nothing to us go in `meta`."""
+    if not isinstance(record, dict):
+        raise CorpusError(
+            f'{where}: expected an object such as {{"text": "..."}}, but found {quoted(record)}. '
+            "Write one object on each line, with no list around them."
+        )
+    fields = dict(record)
+    text = fields.pop("text") if isinstance(fields.get("text"), str) else None
+    key = "tokens" if "tokens" in fields else "words"
+    if _is_list_of(fields.get(key), str):
+        doc = _tokenised(text, fields.pop(key), fields, where)
+    elif text is None:
+        found = ", ".join(f"{quoted(k)}: {quoted(v, 20)}" for k, v in list(record.items())[:8])
+        raise CorpusError(
+            f'{where}: a document needs "text" (a string) or "tokens" (a list of strings), but '
+            f"this one has {found or 'no fields'}. Rename or add a field."
+        )
+    else:
+        doc = Doc(text)
+    for name in list(fields):
+        is_ours = name.rstrip("0123456789") == "spans"
+        if is_ours or (name == "entities" and _look_like_spans(fields[name])):
+            if fields[name] and text is None:
+                raise CorpusError(
+                    f'{where}: "{name}" counts characters, but there is no "text". Add the text, '
+                    'or give a tag for each token in "tags".'
+                )
+            doc.span_layers[name] = _span_layer(fields.pop(name), doc.text, where, unit)
+    doc.meta = fields
+    return doc
+
+
+def _tokenised(text: str | None, words: list[str], fields: dict[str, Any], where: str) -> Doc:
+    """A Doc of these words, with the fields that describe them taken out of `fields`."""
+    doc = Doc.from_sentences([(words, None)])
+    if text is not None:
+        given = _integers(fields.get("offsets"), (len(words), 2))
+        if given is not None and not _in_order(given, len(text)):
+            given = None
+        found = align(text, words)
+        if given is None and found is None:
+            raise CorpusError(
+                f'{where}: "tokens" do not spell out "text". Correct them, remove one of the '
+                'two, or give the start and end of each token in "offsets".'
+            )
+        if given is not None:
+            del fields["offsets"]
+        doc.text, doc.offsets = text, pairs(found or []) if given is None else given
+    if isinstance(sentences := fields.get("sentences"), list):
+        ranges = _integers(sentences, (len(sentences), 2))
+        if ranges is not None and np.array_equal([0, *ranges[:, 1]], [*ranges[:, 0], len(words)]):
+            if (ranges[:, 0] < ranges[:, 1]).all():
+                doc.bounds = np.append(0, ranges[:, 1])
+                del fields["sentences"]
+    for name, values in list(fields.items()):
+        if _is_list_of(values, str) and len(values) == len(words) and (words or name in TAG_NAMES):
+            doc.token_layers[name] = fields.pop(name)
+        elif name in TAG_NAMES and isinstance(values, list) and len(values) != len(words):
+            raise CorpusError(
+                f'{where}: "{name}" has {counted(len(values), "value")}, but there are '
+                f"{counted(len(words), 'token')}. Give one for each token."
+            )
+    for name in doc.token_layers:
+        values = fields.get(f"{name}_scores")
+        if _is_list_of(values, float) and len(values or ()) == len(words):
+            doc.token_scores[name] = np.array(fields.pop(f"{name}_scores"))
+    return doc
+
+
+def _integers(value: object, shape: tuple[int, int]) -> np.ndarray | None:
+    with suppress(ValueError, OverflowError):
+        array = np.zeros(shape, np.int64) if value == [] and not shape[0] else np.array(value)
+        if array.shape == shape and array.dtype == np.int64:
+            return array
+    return None
+
+
+def _in_order(offsets: np.ndarray, length: int) -> bool:
+    steps = np.diff(offsets, axis=0, prepend=0, append=length)
+    return bool((steps >= 0).all() and (offsets[:, 0] <= offsets[:, 1]).all())
+
+
+def _look_like_spans(value: object) -> bool:
+    return isinstance(value, list) and all(
+        (isinstance(item, dict) and "start" in item and "label" in item)
+        or (isinstance(item, list) and len(item) == 3)
+        for item in value
+    )
+
+
+def _whole(value: object) -> int | None:
+    """3, 3.0 and "3" are all the offset 3."""
+    digits = str(value).removesuffix(".0")
+    return int(digits) if len(digits) < 18 and digits.removeprefix("-").isdecimal() else None
+
+
+def _span_layer(items: object, text: str, where: str, unit: str | None) -> SpanLayer:
+    ranges, labels, scores, extras = [], [], [], []
+    for item in items if isinstance(items, list) else [] if items is None else [items]:
+        if isinstance(item, list) and len(item) == 3:
+            item = dict(zip(_SPAN_FIELDS, item, strict=False))
+        rest = dict(item) if isinstance(item, dict) else {}
+        start, end = _whole(rest.pop("start", None)), _whole(rest.pop("end", None))
+        label = rest.pop("label", None)
+        if start is None or end is None or type(label) not in (str, int):
+            raise CorpusError(
+                f"{where}: cannot read {quoted(item)} as a span. Write "
+                '{"start": 0, "end": 4, "label": "LOC"} or [0, 4, "LOC"].'
+            )
+        ranges.append((start, end))
+        labels.append(str(label).strip())
+        scores.append(rest.pop("score") if isinstance(rest.get("score"), float) else np.nan)
+        extras.append(rest)
+    ranges = in_code_points(text, ranges, [rest.get("text") for rest in extras], unit, where)
+    return SpanLayer(pairs(ranges), labels, np.array(scores), extras=extras)
+
+
+def _rounded(scores: np.ndarray) -> list[float]:
+    """A model's float32 probabilities, to four decimals. Scores from a file stay as they were."""
+    exact: np.ndarray = scores.astype(float).round(4) if scores.dtype == np.float32 else scores
+    return list(exact.tolist())
+
+
+def _span_records(layer: SpanLayer) -> list[dict[str, Any]]:
+    if not layer.labels:
+        return []
+    records = [
+        {"start": start, "end": end, "label": label}
+        for (start, end), label in zip(layer.offsets.tolist(), layer.labels, strict=True)
+    ]
+    if layer.scores is not None:
+        for record, score in zip(records, _rounded(layer.scores), strict=True):
+            if score == score:
+                record["score"] = score
+    for record, extra in zip(records, layer.extras or (), strict=False):
+        record.update(extra)
+    return records
+
+
+def to_record(doc: Doc) -> dict[str, Any]:
+    """A Doc as a JSON object. Tokens appear if the input gave them, or if they carry labels."""
+    record: dict[str, Any] = {"text": doc.text}
+    for name, layer in doc.span_layers.items():
+        record[name] = _span_records(layer)
+    if doc.forms is not None or doc.token_layers:
+        bounds = doc.sentence_bounds.tolist()
+        record["tokens"] = doc.words
+        record["offsets"] = doc.token_offsets.tolist()
+        record["sentences"] = list(zip(bounds, bounds[1:], strict=False))
+        spelled = [layer.column for layer in doc.span_layers.values()] if doc.layout else []
+        for name, values in doc.token_layers.items():
+            if name not in spelled:
+                record["tags" if name == doc.tag_layer and is_unnamed(name) else name] = values
+        for name, scores in doc.token_scores.items():
+            record[f"{name}_scores"] = _rounded(scores)
+    for name, value in doc.meta.items():
+        record[f"input_{name}" if name in record else name] = value
+    return record
+
+
+def write(docs: Iterable[Doc], options: Writing) -> Iterator[str]:
+    for doc in docs:
+        yield _encode(to_record(doc)) + "\n"

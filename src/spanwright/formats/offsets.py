@@ -1,0 +1,63 @@
+"""Span offsets in other units than code points: convert them, or notice them."""
+
+from itertools import accumulate
+
+from spanwright.errors import CorpusError, quoted
+
+UNITS = {"codepoints": "code points", "utf16": "UTF-16 units", "bytes": "UTF-8 bytes"}
+Range = tuple[int, int]
+
+
+def _converted(text: str, ranges: list[Range], unit: str) -> list[Range] | None:
+    """The ranges in code points, or None if one is not a stretch of whole characters."""
+    if unit != "codepoints" and not text.isascii():
+        steps = (0xFFFF,) if unit == "utf16" else (0x7F, 0x7FF, 0xFFFF)
+        sizes = (1 + sum(ord(char) > step for step in steps) for char in text)
+        position = {offset: i for i, offset in enumerate(accumulate(sizes, initial=0))}
+        ranges = [(position.get(start, -1), position.get(end, -1)) for start, end in ranges]
+    return ranges if all(0 <= start <= end <= len(text) for start, end in ranges) else None
+
+
+def _fits(text: str, ranges: list[Range] | None, quotes: list[object]) -> bool:
+    """Whether each range gives its quoted text or, having none, neither cuts nor pads a word."""
+
+    def cuts(i: int) -> bool:  # Scripts from Thai on mostly have no spaces to go by.
+        pair = text[i - 1 : i + 1] if i else ""
+        return len(pair) == 2 and pair.isalnum() and max(pair) < "\u0e00"
+
+    return ranges is not None and all(
+        text[start:end] == quote
+        if isinstance(quote, str)
+        else not (cuts(start) or cuts(end) or text[start:end] != text[start:end].strip())
+        for (start, end), quote in zip(ranges, quotes, strict=True)
+    )
+
+
+def in_code_points(
+    text: str, ranges: list[Range], quotes: list[object], unit: str | None, where: str
+) -> list[Range]:
+    """Check and convert a text's spans. `quotes` holds each one's text, if the file gives it."""
+    result = _converted(text, ranges, unit or "codepoints")
+    if unit is None and not text.isascii() and not _fits(text, result, quotes):
+        for other in "utf16", "bytes":
+            if (guess := _converted(text, ranges, other)) and _fits(text, guess, quotes):
+                i = next(i for i, pair in enumerate(guess) if pair != ranges[i])
+                raise CorpusError(
+                    f"{where}: the offsets seem to count {UNITS[other]}: {ranges[i][0]} to "
+                    f"{ranges[i][1]} would then be {quoted(text[slice(*guess[i])])}. "
+                    f"Pass --offsets {other}, or --offsets codepoints if they are right."
+                )
+    if result is None:
+        start, end = next(r for r in ranges if not _converted(text, [r], unit or "codepoints"))
+        raise CorpusError(
+            f"{where}: the span from {start} to {end} does not fit the text, which has "
+            f"{len(text)} characters. Offsets count {UNITS[unit or 'codepoints']} from 0 and "
+            "exclude the end; see also --offsets."
+        )
+    for (start, end), quote in zip(result, quotes, strict=True):
+        if isinstance(quote, str) and quote.split() != text[start:end].split():
+            raise CorpusError(
+                f"{where}: the span from {start} to {end} is {quoted(text[start:end])}, but its "
+                f"text field says {quoted(quote)}. Correct one of them."
+            )
+    return result

@@ -1,0 +1,1 @@
+"""Learners: integer features and gold labels in, weights out."""

@@ -1,0 +1,119 @@
+"""The model file: a zip of one JSON manifest and plain arrays. See docs/model-file.md."""
+
+import json
+import math
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import IO, Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spanwright import __version__
+from spanwright.arrays import bounds_of
+from spanwright.errors import ModelError, SpanwrightError
+from spanwright.strings import Strings, decode, encode
+
+T = TypeVar("T")
+VERSION = 1
+MAX_BYTES = 8 << 30  # Unpacked
+
+_MANIFEST = "model.json"
+_DAMAGE = (
+    zipfile.BadZipFile, zlib.error, EOFError, OSError, NotImplementedError, RuntimeError,
+    ValueError, LookupError, TypeError, OverflowError, AttributeError,
+)  # fmt: skip
+
+
+def require(condition: object, problem: str) -> None:
+    """Check something that an undamaged file makes true."""
+    if not condition:
+        raise ValueError(problem)
+
+
+def field(record: dict[str, Any], name: str, kind: type[T]) -> T:
+    require(isinstance(record.get(name), kind), f"{name} is not a {kind.__name__}")
+    value: T = record[name]
+    return value
+
+
+def strings(record: dict[str, Any], name: str) -> list[str]:
+    values = field(record, name, list)
+    require(all(isinstance(value, str) for value in values), f"{name} are not all strings")
+    return values
+
+
+class Folder:
+    """The arrays of one part of a model. A member's name ends in its type, such as '.i32'."""
+
+    def __init__(self, archive: zipfile.ZipFile, prefix: str = "") -> None:
+        self._archive, self._prefix = archive, prefix
+
+    def folder(self, name: object) -> "Folder":
+        return Folder(self._archive, f"{self._prefix}{name}/")
+
+    @staticmethod
+    def _dtype(name: str) -> np.dtype[Any]:
+        kind = name.rpartition(".")[2]
+        return np.dtype(f"<{kind[0]}{int(kind[1:]) // 8}")
+
+    def put_bytes(self, name: str, data: bytes) -> None:
+        member = zipfile.ZipInfo(self._prefix + name)  # Undated, so that equal models are equal.
+        member.external_attr = 0o644 << 16
+        self._archive.writestr(member, data, zipfile.ZIP_DEFLATED, compresslevel=1)
+
+    def put(self, name: str, array: NDArray[Any]) -> None:
+        self.put_bytes(name, array.astype(self._dtype(name)).tobytes())
+
+    def get(self, name: str, *shape: int) -> NDArray[Any]:
+        """An array of exactly this shape; with no shape, a vector of any length."""
+        dtype = self._dtype(name)
+        array = np.frombuffer(self._archive.read(self._prefix + name), dtype)
+        require(not shape or len(array) == math.prod(shape), f"{name} has the wrong size")
+        return array.astype(dtype.newbyteorder("=")).reshape(shape or -1)
+
+    def put_strings(self, name: str, values: Strings) -> None:
+        chars, offsets = values.packed()
+        self.put_bytes(f"{name}.txt", decode(chars).encode(errors="surrogatepass"))
+        self.put(f"{name}.u32", offsets[:, 1] - offsets[:, 0])
+
+    def get_strings(self, name: str) -> Strings:
+        text = self._archive.read(f"{self._prefix}{name}.txt").decode(errors="surrogatepass")
+        bounds = bounds_of(self.get(f"{name}.u32"))
+        require(bounds[-1] == len(text), f"{name} have the wrong lengths")
+        return Strings(encode(text), np.stack([bounds[:-1], bounds[1:]], axis=1))
+
+
+@contextmanager
+def writing(file: IO[bytes]) -> Iterator[tuple[dict[str, Any], Folder]]:
+    """A manifest to fill in, and a folder for arrays."""
+    manifest = {"format": "spanwright", "version": VERSION, "written_by": __version__}
+    with zipfile.ZipFile(file, "w") as archive:
+        yield manifest, Folder(archive)
+        Folder(archive).put_bytes(_MANIFEST, json.dumps(manifest, indent=1).encode())
+
+
+@contextmanager
+def reading(file: IO[bytes], name: str) -> Iterator[tuple[dict[str, Any], Folder]]:
+    """The manifest and the arrays. Whatever fails in the block is reported as damage."""
+    try:
+        with zipfile.ZipFile(file) as archive:
+            size = sum(member.file_size for member in archive.infolist())
+            require(size <= MAX_BYTES, f"it unpacks to over {MAX_BYTES >> 30} GB")
+            manifest = json.loads(archive.read(_MANIFEST))
+            require(manifest["format"] == "spanwright", "the format is not ours")
+            if field(manifest, "version", int) > VERSION:
+                raise ModelError(
+                    f"{name}: this model has format version {manifest['version']}, but Spanwright "
+                    f"{__version__} reads up to {VERSION}. Upgrade Spanwright."
+                )
+            yield manifest, Folder(archive)
+    except _DAMAGE as error:
+        if isinstance(error, SpanwrightError):
+            raise
+        raise ModelError(
+            f"{name}: this is not a Spanwright model, or it is damaged ({error}). "
+            "Check the path, copy the file again, or train it again."
+        ) from error

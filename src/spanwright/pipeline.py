@@ -1,0 +1,131 @@
+"""The Model: a tokenizer and the annotators that run after it."""
+
+import io
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict
+from typing import IO, Any
+
+from spanwright import files, modelfile
+from spanwright.arrays import Floats
+from spanwright.doc import Doc
+from spanwright.errors import CorpusError, SpanwrightError, choices, quoted
+from spanwright.features.templates import Functions
+from spanwright.modelfile import field, require, strings
+from spanwright.tasks import TASKS, Annotator
+from spanwright.tasks.batch import Batch, batches, own_docs
+from spanwright.tasks.lists import Columns, Sentences
+from spanwright.tokenizer import KINDS, Tokenizer
+
+
+class Model:
+    """Annotates raw text, Docs or lists of words. One model may serve many threads."""
+
+    def __init__(
+        self, tokenizer: Tokenizer, annotators: Sequence[Annotator], credits: Iterable[str] = ()
+    ) -> None:
+        self.tokenizer, self.credits = tokenizer, list(dict.fromkeys(credits))
+        self.annotators: dict[str, Annotator] = {}
+        for annotator in annotators:  # A second layer of spans is "spans2".
+            layer, number = annotator.layer, 1
+            while layer in self.annotators:
+                number += 1
+                layer = f"{annotator.layer}{number}"
+            self.annotators[layer] = annotator
+        self._last = annotators[-1]
+
+    @classmethod
+    def chain(cls, *models: "Model") -> "Model":
+        """One model that runs several in turn, on the first one's tokens."""
+        annotators = [a for model in models for a in model.annotators.values()]
+        return cls(models[0].tokenizer, annotators, (c for model in models for c in model.credits))
+
+    @property
+    def layers(self) -> list[str]:
+        """The names of the layers that the model adds to a Doc."""
+        return list(self.annotators)
+
+    def __getitem__(self, layer: str) -> "Model":
+        """The model of one layer alone: `sw.load("en")["xpos"]`."""
+        if layer not in self.annotators:
+            raise SpanwrightError(
+                f"the model has no layer {quoted(layer)}. {choices(str(layer), self.layers)}"
+            )
+        return Model(self.tokenizer, [self.annotators[layer]], self.credits)
+
+    @property
+    def task(self) -> str:
+        """The task of the last layer. `labels`, `info`, `predict` and `marginals` are its too."""
+        return self._last.task
+
+    @property
+    def labels(self) -> list[str]:
+        """The labels that `predict` can give, in the order of the columns of `marginals`."""
+        return list(self._last.labels)
+
+    @property
+    def info(self) -> dict[str, Any]:
+        """How it was trained: settings, sizes and the dev score."""
+        return self._last.info
+
+    def __call__(self, text: str | Doc) -> Doc:
+        """Annotate a text, or a copy of a Doc. A Doc's tokens are kept."""
+        return self._annotate(Batch(list(own_docs([text])), self.tokenizer))[0]
+
+    def pipe(self, texts: Iterable[str | Doc]) -> Iterator[Doc]:
+        """Annotate a stream of texts or Docs, in order, a batch at a time."""
+        if isinstance(texts, str | Doc):
+            raise CorpusError("pipe() takes many texts. For one, call the model: model(text).")
+        return (
+            doc for batch in batches(own_docs(texts), self.tokenizer) for doc in self._annotate(batch)
+        )
+
+    def _annotate(self, batch: Batch) -> list[Doc]:
+        for layer, annotator in self.annotators.items():
+            annotator.annotate(batch, layer)
+        return batch.docs
+
+    def predict(self, sentences: Sentences, *, columns: Columns | None = None) -> list[list[str]]:
+        """A list of labels for each list of words. Spans come as IOB2."""
+        return self._last.predict(sentences, columns)
+
+    def marginals(self, sentences: Sentences, *, columns: Columns | None = None) -> list[Floats]:
+        """For each list of words, a (words, labels) array of probabilities."""
+        return self._last.marginals(sentences, columns)
+
+    def save(self, path: files.PathLike) -> None:
+        """Write the model. If that fails, whatever was at `path` stays as it was."""
+        with files.replacing(path) as file:
+            self._write(file)
+
+    def _write(self, file: IO[bytes]) -> None:
+        with modelfile.writing(file) as (manifest, folder):
+            manifest["credits"], manifest["tokenizer"] = self.credits, asdict(self.tokenizer)
+            manifest["annotators"] = [
+                annotator.save(folder.folder(number))
+                for number, annotator in enumerate(self.annotators.values())
+            ]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        file = io.BytesIO()
+        self._write(file)
+        functions = {k: f for a in self.annotators.values() for k, f in a.functions.items()}
+        return read_model, (file, "the pickled model", functions)
+
+    def __repr__(self) -> str:
+        return f"Model(layers={self.layers}, tokenizer={str(self.tokenizer)!r})"
+
+
+def read_model(file: IO[bytes], name: str, functions: Functions) -> Model:
+    with modelfile.reading(file, name) as (manifest, folder):
+        options = field(manifest, "tokenizer", dict)
+        require(options["kind"] in KINDS, "the tokenizer is unknown")
+        tokenizer = Tokenizer(
+            options["kind"],
+            *(field(options, key, bool) for key in ("clitics", "hyphens", "elisions", "sentences")),
+            *(tuple(strings(options, key)) for key in ("abbreviations", "vocabulary")),
+        )  # type: ignore[arg-type]
+        annotators = [
+            TASKS[record["task"]].load(record, folder.folder(number), functions, name)
+            for number, record in enumerate(field(manifest, "annotators", list))
+        ]
+        return Model(tokenizer, annotators, strings(manifest, "credits"))

@@ -1,0 +1,228 @@
+"""Sixteen float32 lanes as one value inside kernels, and a few machine operations.
+
+Rows of scores are too short for LLVM's loop vectoriser, so kernels spell the vectors out.
+Everything here is portable LLVM IR, lowered to whatever the CPU has. `+`, `-` and `*` work
+lane by lane.
+"""
+
+import math
+import operator
+from collections.abc import Callable
+from typing import Any, cast
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+from spanwright.arrays import Floats
+
+LANES = 16
+Vector = Any
+
+_F32, _I32, _I64 = ir.FloatType(), ir.IntType(32), ir.IntType(64)
+_FLOATS, _INTS = ir.VectorType(_F32, LANES), ir.VectorType(_I32, LANES)
+
+
+def padded(count: int) -> int:
+    """The width of a row that holds `count` scores."""
+    return -(-count // LANES) * LANES
+
+
+def rows(count: int, width: int) -> Floats:
+    """A matrix of zeros whose rows start on cache lines. Untouched rows take no memory."""
+    flat = np.zeros(count * width + LANES, np.float32)
+    start = -flat.ctypes.data % 64 // 4
+    return flat[start : start + count * width].reshape(count, width)
+
+
+class _VectorType(types.Type):  # type: ignore[misc]
+    pass
+
+
+_VECTOR = _VectorType("float32x16")
+register_model(_VectorType)(lambda dmm, kind: models.PrimitiveModel(dmm, kind, _FLOATS))
+
+
+def _operation(result: Any, *arguments: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """Make an @intrinsic from a function of an IR builder and IR values.
+
+    An argument type of None stands for a C-contiguous matrix, which arrives as a `_Matrix`.
+    """
+
+    def declare(emit: Callable[..., Any]) -> Callable[..., Any]:
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            operands = [
+                _Matrix(context, builder, kind, value) if isinstance(kind, types.Array) else value
+                for kind, value in zip(signature.args, values, strict=True)
+            ]
+            value = emit(builder, *operands)
+            return context.get_dummy_value() if result is types.none else value
+
+        def typed(*given: Any) -> Any:
+            return result(*(a or g for a, g in zip(arguments, given, strict=True))), generate
+
+        by_arity = (  # Numba reads the parameter list, so it cannot be *args.
+            lambda _, a: typed(a),
+            lambda _, a, b: typed(a, b),
+            lambda _, a, b, c: typed(a, b, c),
+            lambda _, a, b, c, d: typed(a, b, c, d),
+        )
+        definition = by_arity[len(arguments) - 1]
+        definition.__name__, definition.__doc__ = emit.__name__, emit.__doc__
+        return cast(Callable[..., Any], intrinsic(definition))
+
+    return declare
+
+
+class _Matrix:
+    def __init__(self, context: Any, builder: Any, kind: Any, value: Any) -> None:
+        if kind.ndim != 2 or kind.layout != "C":
+            raise TypeError(f"expected a C-contiguous matrix, not {kind}")
+        self.context, self.builder = context, builder
+        self.array = context.make_array(kind)(context, builder, value)
+        self.height, self.width = cgutils.unpack_tuple(builder, self.array.shape)
+
+    def cell(self, row: Any, column: Any) -> Any:
+        offset = self.builder.add(self.builder.mul(row, self.width), column)
+        return self.builder.gep(self.array.data, [offset])
+
+    def lanes(self, row: Any, column: Any) -> Any:
+        if numba.config.BOUNDSCHECK:
+            last = self.builder.add(column, _I64(LANES - 1))
+            for index, size in (row, self.height), (column, self.width), (last, self.width):
+                outside = self.builder.icmp_unsigned(">=", index, size)
+                with self.builder.if_then(outside, likely=False):
+                    self.context.call_conv.return_user_exc(
+                        self.builder, IndexError, ("vector is out of bounds",)
+                    )
+        return self.builder.bitcast(self.cell(row, column), _FLOATS.as_pointer())
+
+
+def _call(builder: Any, name: str, result: Any, *values: Any) -> Any:
+    signature = ir.FunctionType(result, [value.type for value in values])
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), values)
+
+
+def _shuffle(builder: Any, vector: Any, lanes: list[int]) -> Any:
+    return builder.shuffle_vector(vector, vector, ir.Constant(_INTS, lanes))
+
+
+def _all(value: float) -> Any:
+    return ir.Constant(_FLOATS, [value] * LANES)
+
+
+def _larger(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", a, b), a, b)
+
+
+def _fma(builder: Any, a: Any, b: Any, c: Any) -> Any:
+    return _call(builder, "llvm.fmuladd.v16f32", _FLOATS, a, b, c)
+
+
+def _reduce(builder: Any, vector: Any, combine: Callable[[Any, Any], Any]) -> Any:
+    for step in 8, 4, 2, 1:
+        vector = combine(vector, _shuffle(builder, vector, [i ^ step for i in range(LANES)]))
+    return builder.extract_element(vector, _I32(0))
+
+
+def _arithmetic(symbol: Any, instruction: str) -> None:
+    type_callable(symbol)(lambda _: lambda a, b: _VECTOR if a == b == _VECTOR else None)
+    lower_builtin(symbol, _VECTOR, _VECTOR)(
+        lambda context, builder, signature, values: getattr(builder, instruction)(*values)
+    )
+
+
+_arithmetic(operator.add, "fadd")
+_arithmetic(operator.iadd, "fadd")
+_arithmetic(operator.sub, "fsub")
+_arithmetic(operator.mul, "fmul")
+
+
+@_operation(_VECTOR, None, types.int64, types.int64)
+def load(builder: Any, matrix: _Matrix, row: Any, column: Any) -> Any:
+    """matrix[row, column : column + LANES]"""
+    return builder.load(matrix.lanes(row, column), align=4)
+
+
+@_operation(types.none, None, types.int64, types.int64, _VECTOR)
+def store(builder: Any, matrix: _Matrix, row: Any, column: Any, vector: Any) -> None:
+    """matrix[row, column : column + LANES] = vector"""
+    builder.store(vector, matrix.lanes(row, column), align=4)
+
+
+@_operation(types.none, None, types.int64, types.int64)
+def prefetch(builder: Any, matrix: _Matrix, row: Any, column: Any) -> None:
+    """Start fetching matrix[row, column] into the cache. Any index is safe."""
+    address = builder.bitcast(matrix.cell(row, column), cgutils.voidptr_t)
+    _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, _I32(0), _I32(3), _I32(1))
+
+
+@_operation(_VECTOR, types.float32)
+def splat(builder: Any, value: Any) -> Any:
+    """`value` in every lane."""
+    return _shuffle(builder, builder.insert_element(_all(0.0), value, _I32(0)), [0] * LANES)
+
+
+@_operation(_VECTOR, _VECTOR, _VECTOR, _VECTOR)
+def fma(builder: Any, a: Any, b: Any, c: Any) -> Any:
+    """a * b + c"""
+    return _fma(builder, a, b, c)
+
+
+@_operation(_VECTOR, _VECTOR, _VECTOR)
+def maximum(builder: Any, a: Any, b: Any) -> Any:
+    return _larger(builder, a, b)
+
+
+@_operation(types.float32, _VECTOR)
+def lane_sum(builder: Any, vector: Any) -> Any:
+    return _reduce(builder, vector, builder.fadd)
+
+
+@_operation(types.float32, _VECTOR)
+def lane_max(builder: Any, vector: Any) -> Any:
+    return _reduce(builder, vector, lambda a, b: _larger(builder, a, b))
+
+
+@_operation(types.int64, _VECTOR, _VECTOR)
+def at_least(builder: Any, a: Any, b: Any) -> Any:
+    """A bit mask of the lanes in which a >= b."""
+    return builder.zext(builder.bitcast(builder.fcmp_ordered(">=", a, b), ir.IntType(LANES)), _I64)
+
+
+@_operation(_VECTOR, _VECTOR, _VECTOR)
+def zero_below(builder: Any, vector: Any, floor: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">=", vector, floor), vector, _all(0.0))
+
+
+@_operation(types.int64, types.int64)
+def lowest_bit(builder: Any, mask: Any) -> Any:
+    """The position of the lowest bit that is set; 64 if none is."""
+    return builder.cttz(mask, ir.IntType(1)(0))
+
+
+@_operation(_VECTOR, _VECTOR)
+def exp(builder: Any, x: Any) -> Any:
+    """e ** x for x in [-87, 87], with a relative error under 1e-5."""
+    # e ** x = 2 ** n * e ** r. Adding 1.5 * 2 ** 23 rounds n into the low bits of a float.
+    rounder = _all(1.5 * 2**23)
+    shifted = _fma(builder, x, _all(1 / math.log(2)), rounder)
+    r = _fma(builder, builder.fsub(shifted, rounder), _all(-math.log(2)), x)
+    series = _all(1 / math.factorial(6))
+    for power in range(5, -1, -1):
+        series = _fma(builder, series, r, _all(1 / math.factorial(power)))
+    exponent = builder.shl(builder.bitcast(shifted, _INTS), ir.Constant(_INTS, [23] * LANES))
+    return builder.bitcast(builder.add(builder.bitcast(series, _INTS), exponent), _FLOATS)
+
+
+@_operation(types.int64, types.int64, types.int64)
+def mix(builder: Any, state: Any, value: Any) -> Any:
+    """Fold `value` into a 64-bit hash: the two halves of a 128-bit product, xored."""
+    wide = ir.IntType(128)
+    salted = builder.xor(builder.xor(state, value), _I64(0x2545F4914F6CDD1D))
+    product = builder.mul(builder.zext(salted, wide), wide(0x9E3779B97F4A7C15))
+    high = builder.trunc(builder.lshr(product, wide(64)), _I64)
+    return builder.xor(high, builder.trunc(product, _I64))

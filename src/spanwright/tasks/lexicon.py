@@ -1,0 +1,48 @@
+"""The training words and each one's most frequent label: what is known, and the baseline."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from spanwright.arrays import Flags, Ids, Ints
+from spanwright.index import Index
+from spanwright.modelfile import Folder, require
+from spanwright.strings import Strings
+
+
+@dataclass
+class Lexicon:
+    words: Strings
+    labels: Ints  # The most frequent label of all, and then of each word
+
+    @classmethod
+    def count(cls, words: Strings, tokens: Ints, labels: Ids) -> "Lexicon":
+        size = int(labels.max()) + 1
+        cells, counts = np.unique(tokens * size + labels, return_counts=True)
+        owners, seen = np.divmod(cells, size)
+        best = np.zeros(len(words.offsets), np.int64)
+        np.maximum.at(best, owners, counts * size + size - 1 - seen)  # Ties go to the lower label.
+        return cls(words, np.append(np.bincount(labels).argmax(), size - 1 - best % size))
+
+    @cached_property
+    def _index(self) -> Index:
+        index = Index(len(self.labels))
+        index.add(self.words.hashes())
+        return index
+
+    def look_up(self, words: Strings) -> tuple[Flags, Ints]:
+        """Whether each word was in training, and its most frequent label."""
+        ids = self._index.find(words.hashes())
+        return ids > 0, self.labels[ids]
+
+    def save(self, folder: Folder) -> None:
+        folder.put_strings("words", self.words)
+        folder.put("word_labels.u16", self.labels)
+
+    @classmethod
+    def load(cls, folder: Folder, label_count: int) -> "Lexicon":
+        words = folder.get_strings("words")
+        labels = folder.get("word_labels.u16", 1 + len(words.offsets))
+        require((labels < label_count).all(), "a word's label is out of range")
+        return cls(words, labels.astype(np.int64))

@@ -1,0 +1,60 @@
+"""Split raw text into tokens and sentences, with exact offsets. See docs/tokenizer.md."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from spanwright import unicode
+from spanwright.arrays import Ints, bounds_of
+from spanwright.strings import Strings, encode
+from spanwright.tokenizer import rules
+from spanwright.tokenizer.sentences import find_sentences
+from spanwright.tokenizer.words import Words, word_table
+
+KINDS = {"rules": 0, "whitespace": rules.BY_SPACE, "characters": rules.BY_CHARACTER}
+
+
+class Split(NamedTuple):
+    """Many texts, tokenised together."""
+
+    tokens: Strings
+    bounds: Ints  # Of sentences, among the tokens
+    text_bounds: Ints  # Of texts, among the tokens
+    text_starts: Ints  # Where each text starts in `tokens.chars`
+
+
+@dataclass(frozen=True)
+class Tokenizer:
+    kind: Literal["rules", "whitespace", "characters"] = "rules"
+    clitics: bool = True  # is|n't
+    hyphens: bool = False  # well|-|known
+    elisions: bool = False  # l'|eau
+    sentences: bool = True  # False: a line is a sentence
+    abbreviations: tuple[str, ...] = field(default=(), repr=False)  # Folded, without the stop
+    vocabulary: tuple[str, ...] = field(default=(), repr=False)  # For scripts without spaces
+
+    @cached_property
+    def _words(self) -> Words:
+        return word_table(self.abbreviations, self.vocabulary)
+
+    def split(self, texts: Sequence[str]) -> Split:
+        chars = encode("\0".join([*texts, "\0" * rules.PADDING]))
+        unicode.prepare(chars)
+        options = KINDS[self.kind] | rules.CLITICS * self.clitics | rules.HYPHENS * self.hyphens
+        options |= rules.ELISIONS * self.elisions
+        offsets = np.empty((len(chars), 2), np.int64)
+        count = rules.find_tokens(chars, unicode.TABLE, self._words, options, offsets)
+        offsets, bounds = offsets[:count], np.empty(count + 1, np.int64)
+        found = find_sentences(chars, offsets, unicode.TABLE, self._words, not self.sentences, bounds)
+        bounds[found] = count
+        starts = bounds_of(len(text) + 1 for text in texts)
+        text_bounds = offsets[:, 0].searchsorted(starts)
+        return Split(Strings(chars, offsets), bounds[: found + 1], text_bounds, starts[:-1])
+
+    def __str__(self) -> str:
+        splits = [name for name in ("clitics", "hyphens", "elisions") if getattr(self, name)]
+        detail = f", splitting {' and '.join(splits)}" if splits and self.kind == "rules" else ""
+        return self.kind + detail + ("" if self.sentences else "; a line is a sentence")

@@ -1,33 +1,45 @@
-"""A hash table that numbers 64-bit keys: word types, attribute values and features."""
+"""A hash table that numbers 64-bit keys: word types, attribute values and features.
+
+A bucket is one cache line of four (key, id) pairs, filled from the left and compared at once.
+"""
 
 import numpy as np
 
 from spanwright.arrays import Ids, Ints
 from spanwright.kernel import inline, kernel
-from spanwright.simd import prefetch
+from spanwright.simd import lowest_bit, match_pairs, prefetch, rows
 
-_AHEAD = 16  # Keys between the prefetch of a slot and its use.
+_AHEAD = 16  # Keys between the prefetch of a bucket and its use.
 
 
 @inline
-def probe(slots: Ints, key: int) -> int:
-    """The slot that holds `key`, or the empty one where it belongs. A slot is (key, id)."""
-    mask = len(slots) - 1
-    slot = key & mask
-    while (slots[slot, 0] != key) & (slots[slot, 1] != 0):
-        slot = (slot + 1) & mask
-    return slot
+def _probe(slots: Ints, key: int) -> tuple[int, int]:
+    """The place of the pair that holds `key`, or of the empty one where it belongs."""
+    bucket = key & (len(slots) - 1)
+    mask = match_pairs(slots, bucket, key)
+    while not mask:
+        bucket = (bucket + 1) & (len(slots) - 1)
+        mask = match_pairs(slots, bucket, key)
+    return bucket, lowest_bit(mask) & 6
+
+
+@inline
+def id_of(slots: Ints, key: int) -> int:
+    """The id of a key, or 0 if it has none."""
+    bucket, pair = _probe(slots, key)
+    return int(slots[np.uint64(bucket), np.uint64(pair + 1)])
+
+
+@inline
+def fetch_ahead(slots: Ints, keys: Ints, i: int) -> None:
+    prefetch(slots, keys[np.uint64(min(i + _AHEAD, len(keys) - 1))] & (len(slots) - 1), 0)
 
 
 @kernel
-def find(slots: Ints, keys: Ints, ids: Ids) -> None:
-    """Write the id of each key, or 0 if it has none."""
-    for i in range(min(_AHEAD, len(keys))):
-        prefetch(slots, keys[i] & (len(slots) - 1), 0)
+def _find(slots: Ints, keys: Ints, ids: Ids) -> None:
     for i in range(len(keys)):
-        if i + _AHEAD < len(keys):
-            prefetch(slots, keys[i + _AHEAD] & (len(slots) - 1), 0)
-        ids[i] = slots[probe(slots, keys[i]), 1]
+        fetch_ahead(slots, keys, i)
+        ids[i] = id_of(slots, keys[i])
 
 
 @kernel
@@ -37,35 +49,34 @@ def _add(slots: Ints, count: int, keys: Ints, start: int, ids: Ids, first: Ints)
     first[k] becomes the position of the k-th key that this call added.
     """
     before = count
-    for i in range(start, len(keys)):
-        if i + _AHEAD < len(keys):
-            prefetch(slots, keys[i + _AHEAD] & (len(slots) - 1), 0)
-        slot = probe(slots, keys[i])
-        if slots[slot, 1] == 0:
-            if 2 * count >= len(slots):
-                return i, count
-            first[count - before] = i
-            count += 1
-            slots[slot, 0] = keys[i]
-            slots[slot, 1] = count
-        ids[i] = slots[slot, 1]
+    for i in range(max(start, 0), len(keys)):
+        if count >= 2 * len(slots):
+            return i, count
+        fetch_ahead(slots, keys, i)
+        bucket, pair = _probe(slots, keys[i])
+        line = slots[np.uint64(bucket)]
+        known = line[np.uint64(pair + 1)]
+        first[np.uint64(count - before)] = i  # Without a branch: it stays only if the key is new.
+        count += known == 0
+        line[np.uint64(pair)] = keys[i]
+        line[np.uint64(pair + 1)] = ids[i] = known + count * (known == 0)
     return len(keys), count
 
 
 @kernel
 def _move(old: Ints, slots: Ints) -> None:
-    for i in range(len(old)):
-        if old[i, 1] != 0:
-            slot = probe(slots, old[i, 0])
-            slots[slot, 0] = old[i, 0]
-            slots[slot, 1] = old[i, 1]
+    for line in old:
+        for i in range(0, 8, 2):
+            if line[i + 1]:
+                bucket, pair = _probe(slots, line[i])
+                slots[bucket, pair], slots[bucket, pair + 1] = line[i], line[i + 1]
 
 
 class Index:
     """Gives keys the ids 1, 2, 3... in order of arrival. Keys must be well mixed."""
 
     def __init__(self, expected: int = 0) -> None:
-        self.slots: Ints = np.zeros((1 << (2 * expected + 1).bit_length(), 2), np.int64)
+        self.slots: Ints = rows(1 << int(expected // 2).bit_length(), 8, np.int64)
         self.count = 0
 
     def add(self, keys: Ints) -> tuple[Ids, Ints]:
@@ -74,7 +85,7 @@ class Index:
         before = self.count
         done, self.count = _add(self.slots, before, keys, 0, ids, first)
         while done < len(keys):
-            old, self.slots = self.slots, np.zeros((4 * len(self.slots), 2), np.int64)
+            old, self.slots = self.slots, rows(4 * len(self.slots), 8, np.int64)
             _move(old, self.slots)
             rest = first[self.count - before :]
             done, self.count = _add(self.slots, self.count, keys, done, ids, rest)
@@ -83,5 +94,5 @@ class Index:
     def find(self, keys: Ints) -> Ids:
         """The id of each key, or 0 if it was never added."""
         ids = np.empty(len(keys), np.int32)
-        find(self.slots, keys, ids)
+        _find(self.slots, keys, ids)
         return ids

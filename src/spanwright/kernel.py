@@ -34,14 +34,13 @@ def _compile(function: F, **options: bool) -> F:
     compiled = numba.njit(
         nogil=True, error_model="numpy", no_cfunc_wrapper=True, _nrt=False, **options
     )(function)
-    if not numba.config.DISABLE_JIT:
-        # Numba would compile a callee once more for each constant that it is called with.
-        resolve = compiled.get_call_template
-        compiled.get_call_template = lambda given, named: resolve(
-            tuple(map(numba.types.unliteral, given)), named
-        )
-        with suppress(RuntimeError):  # No directory is writable: compile in each process.
-            compiled.enable_caching()
+    # Numba would compile a callee once more for each constant that it is called with.
+    resolve = compiled.get_call_template
+    compiled.get_call_template = lambda given, named: resolve(
+        tuple(map(numba.types.unliteral, given)), named
+    )
+    with suppress(RuntimeError):  # No directory is writable: compile in each process.
+        compiled.enable_caching()
     return cast(F, compiled)
 
 

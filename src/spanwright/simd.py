@@ -16,8 +16,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
-
-from spanwright.arrays import Floats
+from numpy.typing import NDArray
 
 LANES = 16
 Vector = Any
@@ -31,10 +30,10 @@ def padded(count: int) -> int:
     return -(-count // LANES) * LANES
 
 
-def rows(count: int, width: int) -> Floats:
-    """A matrix of zeros whose rows start on cache lines. Untouched rows take no memory."""
-    flat = np.zeros(count * width + LANES, np.float32)
-    start = -flat.ctypes.data % 64 // 4
+def rows(count: int, width: int, dtype: Any = np.float32) -> NDArray[Any]:
+    """A matrix of zeros that starts on a cache line. Untouched rows take no memory."""
+    flat = np.zeros(count * width + LANES, dtype)
+    start = -flat.ctypes.data % 64 // flat.itemsize
     return flat[start : start + count * width].reshape(count, width)
 
 
@@ -89,16 +88,16 @@ class _Matrix:
         offset = self.builder.add(self.builder.mul(row, self.width), column)
         return self.builder.gep(self.array.data, [offset])
 
-    def lanes(self, row: Any, column: Any) -> Any:
+    def vector(self, row: Any, column: Any, kind: Any = _FLOATS) -> Any:
         if numba.config.BOUNDSCHECK:
-            last = self.builder.add(column, _I64(LANES - 1))
+            last = self.builder.add(column, _I64(kind.count - 1))
             for index, size in (row, self.height), (column, self.width), (last, self.width):
                 outside = self.builder.icmp_unsigned(">=", index, size)
                 with self.builder.if_then(outside, likely=False):
                     self.context.call_conv.return_user_exc(
                         self.builder, IndexError, ("vector is out of bounds",)
                     )
-        return self.builder.bitcast(self.cell(row, column), _FLOATS.as_pointer())
+        return self.builder.bitcast(self.cell(row, column), kind.as_pointer())
 
 
 def _call(builder: Any, name: str, result: Any, *values: Any) -> Any:
@@ -144,13 +143,13 @@ _arithmetic(operator.mul, "fmul")
 @_operation(_VECTOR, None, types.int64, types.int64)
 def load(builder: Any, matrix: _Matrix, row: Any, column: Any) -> Any:
     """matrix[row, column : column + LANES]"""
-    return builder.load(matrix.lanes(row, column), align=4)
+    return builder.load(matrix.vector(row, column), align=4)
 
 
 @_operation(types.none, None, types.int64, types.int64, _VECTOR)
 def store(builder: Any, matrix: _Matrix, row: Any, column: Any, vector: Any) -> None:
     """matrix[row, column : column + LANES] = vector"""
-    builder.store(vector, matrix.lanes(row, column), align=4)
+    builder.store(vector, matrix.vector(row, column), align=4)
 
 
 @_operation(types.none, None, types.int64, types.int64)
@@ -216,6 +215,22 @@ def exp(builder: Any, x: Any) -> Any:
         series = _fma(builder, series, r, _all(1 / math.factorial(power)))
     exponent = builder.shl(builder.bitcast(shifted, _INTS), ir.Constant(_INTS, [23] * LANES))
     return builder.bitcast(builder.add(builder.bitcast(series, _INTS), exponent), _FLOATS)
+
+
+@_operation(types.int64, None, types.int64, types.int64)
+def match_pairs(builder: Any, matrix: _Matrix, row: Any, key: Any) -> Any:
+    """For a row of eight int64, a bit mask of the even ones that are `key` and odd ones that are 0."""
+    kind = ir.VectorType(_I64, 8)
+    pair = builder.insert_element(ir.Constant(kind, [0] * 8), key, _I32(0))
+    wanted = builder.shuffle_vector(pair, pair, ir.Constant(ir.VectorType(_I32, 8), [0, 1] * 4))
+    equal = builder.icmp_signed("==", builder.load(matrix.vector(row, _I64(0), kind), align=8), wanted)
+    return builder.zext(builder.bitcast(equal, ir.IntType(8)), _I64)
+
+
+@_operation(types.int64, types.int64, types.int64)
+def combine(builder: Any, key: Any, value: Any) -> Any:
+    """Extend a hash by another hash. Cheaper than `mix`, for values that are already mixed."""
+    return builder.add(builder.mul(key, _I64(0x5851F42D4C957F2B)), value)
 
 
 @_operation(types.int64, types.int64, types.int64)

@@ -4,7 +4,7 @@ import unicodedata
 
 import numpy as np
 
-from spanwright.arrays import Chars, Ids
+from spanwright.arrays import Chars, Ids, Ints
 from spanwright.kernel import kernel
 
 # The table's columns: class bits, the lower-case form, and the stand-in within a word shape.
@@ -83,15 +83,17 @@ def _describe(char: str) -> tuple[int, int, int]:
 
 
 @kernel
-def _scan(chars: Chars, start: int, table: Ids) -> tuple[int, int]:
-    """The first position from `start` that the table lacks, and all class bits before it."""
+def _scan(chars: Chars, offsets: Ints, table: Ids) -> int:
+    """The union of the strings' class bits, or -1 if the table lacks a character."""
     seen = 0
-    for i in range(np.uint64(start), np.uint64(len(chars))):
-        bits = table[chars[i], CLASS]
-        if bits == 0:
-            return np.int64(i), seen  # type: ignore[return-value]
-        seen |= bits
-    return len(chars), seen
+    for row in offsets:
+        for column in range(0, len(row), 2):
+            for i in range(np.uint64(row[column]), np.uint64(row[column + 1])):
+                bits = table[chars[i], CLASS]
+                if bits == 0:
+                    return -1
+                seen |= bits
+    return seen
 
 
 def fold(text: str) -> str:
@@ -99,14 +101,18 @@ def fold(text: str) -> str:
     return text.lower() if text.isascii() else "".join(_PLAIN.get(c) or c.lower()[0] for c in text)
 
 
-def prepare(chars: Chars) -> int:
-    """Fill in TABLE for these characters, and return the union of their class bits."""
-    position, seen = _scan(chars, 0, TABLE)
-    while position < len(chars):
-        start = int(chars[position]) // _BLOCK * _BLOCK
-        block = np.array([_describe(chr(code)) for code in range(start, start + _BLOCK)])
-        TABLE[start : start + _BLOCK, FOLDED:] = block[:, FOLDED:]
-        TABLE[start : start + _BLOCK, CLASS] = block[:, CLASS]  # Last: other threads test it.
-        position, more = _scan(chars, position, TABLE)
-        seen |= more
-    return seen
+def _fill(block: int) -> None:
+    start = block * _BLOCK
+    described = np.array([_describe(chr(code)) for code in range(start, start + _BLOCK)])
+    TABLE[start : start + _BLOCK, FOLDED:] = described[:, FOLDED:]
+    TABLE[start : start + _BLOCK, CLASS] = described[:, CLASS]  # Last: other threads test it.
+
+
+def prepare(chars: Chars, offsets: Ints | None = None) -> int:
+    """Fill in TABLE for the characters, or for some strings of them; return their class bits."""
+    offsets = np.array([[0, len(chars)]], np.int64) if offsets is None else offsets
+    if (seen := _scan(chars, offsets, TABLE)) >= 0:
+        return seen
+    for block in np.unique(chars[TABLE[chars, CLASS] == 0] // _BLOCK).tolist():
+        _fill(block)
+    return _scan(chars, offsets, TABLE)

@@ -105,9 +105,9 @@ class Attributes:
                 self._calls.append((attribute.name, source))
         self._codes = np.array(codes, np.int64).reshape(-1, 3)
 
-    def complete(self, types: Strings, classes: int) -> Strings:
-        """Normalise rows to NFC and add the functions' values. `classes` is from `prepare`."""
-        if not (classes & unicode.UNSTABLE or self._calls):
+    def complete(self, types: Strings) -> Strings:
+        """Normalise rows to NFC and add the functions' values."""
+        if not (unicode.prepare(*types) & unicode.UNSTABLE or self._calls):
             return types
         columns = [
             [unicodedata.normalize("NFC", text) for text in types.column(column)]
@@ -116,7 +116,7 @@ class Attributes:
         for name, source in self._calls:
             columns.append([call(self._functions, name, text) for text in columns[source]])
         types = Strings.of(*columns)
-        unicode.prepare(types.chars)
+        unicode.prepare(*types)
         return types
 
     def hash(self, types: Strings, hashes: Ints) -> None:

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from spanwright import unicode
 from spanwright.arrays import Flags, Ids, Ints, bounds_of
 from spanwright.features.plan import (
     AFTER,
@@ -13,9 +12,8 @@ from spanwright.features.plan import (
     RESERVED,
     TEMPLATE,
     Plan,
-    joint_keys,
-    local_keys,
-    type_at,
+    find_neighbours,
+    make_keys,
 )
 from spanwright.features.table import FeatureTable
 from spanwright.index import Index
@@ -26,19 +24,15 @@ MIN_JOINT_COUNT = 2  # Most conjunctions occur once; those add memory, and no ac
 
 
 @kernel
-def _gather(
-    local: Ids, placed: Ints, joint: Ids, types: Ids, bounds: Ints, rows: Ids, out: Ids
-) -> None:
+def _gather(local: Ids, placed: Ints, joint: Ids, near: Ids, rows: Ids, out: Ids) -> None:
     """out[t] becomes the rows of token t's features: the local ones as placed, then the joint."""
-    for sentence in range(len(bounds) - 1):
-        start, end = bounds[sentence], bounds[sentence + 1]
-        for t in range(start, end):
-            mine = out[t]
-            for s in range(len(placed)):
-                seen = type_at(types, t + placed[s, 0], start, end)
-                mine[s] = local[np.uint64(seen), np.uint64(placed[s, 1])]
-            for s in range(len(joint)):
-                mine[np.uint64(len(placed) + s)] = rows[np.uint64(joint[s, t])]
+    for t in range(len(out)):
+        mine = out[t]
+        for s in range(len(placed)):
+            seen = near[np.uint64(placed[s, 0]), t]
+            mine[s] = local[np.uint32(seen), np.uint64(placed[s, 1])]
+        for s in range(len(joint)):
+            mine[np.uint64(len(placed) + s)] = rows[np.uint32(joint[s, t])]
 
 
 class Extraction:
@@ -53,13 +47,15 @@ class Extraction:
         self, plan: Plan, types: Strings, tokens: Ints, bounds: Ints, trained: int, max_rows: int
     ) -> None:
         """`tokens` are positions in `types`. Only the first `trained` sentences are counted."""
-        self._plan, self._bounds = plan, bounds
-        self._types = plan.attributes.complete(types, unicode.prepare(types.chars))
-        self._tokens = (tokens + RESERVED).astype(np.int32)
+        self._plan = plan
+        self._types = plan.attributes.complete(types)
+        ids = (tokens + RESERVED).astype(np.int32)
+        self._near = np.empty((len(plan.offsets), len(ids)), np.int32)
+        find_neighbours(ids, bounds, plan.offsets, self._near)
         self._hashes = plan.type_hashes(RESERVED + len(types.offsets))
         plan.attributes.hash(self._types, self._hashes[RESERVED:])
         self._trained = bounds[trained]
-        self._frequency = np.bincount(self._tokens[: self._trained], minlength=len(self._hashes))
+        self._frequency = np.bincount(ids[: self._trained], minlength=len(self._hashes))
         self._frequency[[BEFORE, AFTER]] = trained
 
         # Number all features, template by template; then give rows to the frequent ones.
@@ -87,7 +83,7 @@ class Extraction:
         self.counts = np.concatenate([np.full(len(sizes), np.inf), counts[kept]])
         self.features: Ids = np.empty((len(tokens), len(templates)), np.int32)
         by_type = np.ascontiguousarray(rows[local].T)
-        _gather(by_type, plan.placed, joint, self._tokens, bounds, rows, self.features)
+        _gather(by_type, plan.placed, joint, self._near, rows, self.features)
 
     def _number(self, template: int, local: Ids, joint: Ids) -> tuple[Ints, Ints]:
         """Number a template's features from 0 in `local` or `joint`; return origins and counts.
@@ -98,13 +94,13 @@ class Extraction:
         plan = self._plan
         if (mine := plan.local[:, TEMPLATE] == template).any():
             keys = np.empty((1, len(self._hashes)), np.int64)
-            local_keys(plan.local[mine], self._hashes, keys)
+            make_keys(plan.local[mine], self._hashes, np.arange(keys.size, dtype=np.int32)[None], keys)
             ids, origins = Index(len(self._hashes) // 2).add(keys[0])
             local[mine] = ids = ids - 1
             return origins, np.bincount(ids, self._frequency).astype(np.int64)
         mine = plan.joint[:, TEMPLATE] == template
-        keys = np.empty((np.count_nonzero(mine), len(self._tokens)), np.int64)
-        joint_keys(plan.joint[mine], self._hashes, self._tokens, self._bounds, keys)
+        keys = np.empty((np.count_nonzero(mine), self._near.shape[1]), np.int64)
+        make_keys(plan.joint[mine], self._hashes, self._near, keys)
         ids, origins = Index(keys.size // 2).add(keys.ravel())
         ids = ids.reshape(keys.shape)
         counts = np.bincount(ids[:, : self._trained].ravel(), minlength=len(origins) + 1)
@@ -136,12 +132,8 @@ class Extraction:
             types, atoms = origins[:, None], slots[:, ATOMS : ATOMS + 2 * slots[0, ARITY]]
         else:
             slots = plan.joint[plan.joint[:, TEMPLATE] == template]
-            slot, token = np.divmod(origins, len(self._tokens))
+            slot, token = np.divmod(origins, self._near.shape[1])
             atoms = slots[slot, ATOMS : ATOMS + 2 * slots[0, ARITY]]
-            sentence = self._bounds.searchsorted(token, "right")[:, None]
-            seen = token[:, None] + atoms[:, 1::2]
-            types = self._tokens.take(seen, mode="clip").astype(np.int64)
-            types[seen < self._bounds[sentence - 1]] = BEFORE
-            types[seen >= self._bounds[sentence]] = AFTER
+            types = self._near[atoms[:, 1::2], token[:, None]].astype(np.int64)
         cells: Ints = types * plan.attribute_count + atoms[:, ::2]
         return cells

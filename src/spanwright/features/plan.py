@@ -10,8 +10,8 @@ import numpy as np
 from spanwright.arrays import Ids, Ints
 from spanwright.features.attributes import Attributes
 from spanwright.features.templates import Functions, Template
-from spanwright.kernel import inline, kernel
-from spanwright.simd import mix
+from spanwright.kernel import kernel
+from spanwright.simd import combine, mix
 
 # The types, and the attribute values, of the places before and after a sentence.
 BEFORE, AFTER = 1, 2
@@ -19,44 +19,36 @@ BOUNDARY_HASHES = np.array([0x6A09E667F3BCC908, 0x3C6EF372FE94F82B, 0x510E527FAD
 RESERVED = len(BOUNDARY_HASHES)  # Id 0 stands for nothing.
 
 # A slot is a template with one offset for each atom.
-# Its row: the template, the number of atoms, then an attribute and an offset for each.
+# Its row: the template, the number of atoms, then for each an attribute and a row of `near`.
 TEMPLATE, ARITY, ATOMS = range(3)
 
 
-@inline
-def type_at(types: Ids, position: int, start: int, end: int) -> int:
-    """The type at a position in or around the sentence that spans [start, end)."""
-    return BEFORE if position < start else AFTER if position >= end else types[np.uint64(position)]
+@kernel
+def find_neighbours(types: Ids, bounds: Ints, offsets: Ints, near: Ids) -> None:
+    """near[n, t] becomes the type that lies offsets[n] from token t, or BEFORE or AFTER."""
+    for n in range(len(offsets)):
+        offset, row = offsets[n], near[n]
+        for t in range(max(0, -offset), len(types) - max(0, offset)):
+            row[np.uint64(t)] = types[np.uint64(t + offset)]
+        for sentence in range(len(bounds) - 1):
+            start, end = bounds[sentence], bounds[sentence + 1]
+            for step in range(abs(offset)):
+                if start < end:
+                    t = min(start + step, end - 1) if offset < 0 else max(end - 1 - step, start)
+                    row[np.uint64(t)] = BEFORE if offset < 0 else AFTER
 
 
 @kernel
-def local_keys(slots: Ints, hashes: Ints, keys: Ints) -> None:
-    """keys[s, i] becomes the key of local slot s when it reads the type with hashes[i]."""
+def make_keys(slots: Ints, hashes: Ints, near: Ids, keys: Ints) -> None:
+    """keys[s, t] becomes the key of slot s at item t, whose types are near[:, t]."""
     for s in range(len(slots)):
-        seed = mix(0, slots[s, TEMPLATE])
-        for i in range(len(hashes)):
-            keys[s, i] = seed
+        row, seed = keys[s], mix(0, slots[s, TEMPLATE])
+        for t in range(len(row)):
+            row[t] = seed
         for atom in range(ATOMS, ATOMS + 2 * slots[s, ARITY], 2):
-            attribute = np.uint64(slots[s, atom])
-            for i in range(len(hashes)):
-                keys[s, i] = mix(keys[s, i], hashes[i, attribute])
-
-
-@kernel
-def joint_keys(slots: Ints, hashes: Ints, types: Ids, bounds: Ints, keys: Ints) -> None:
-    """keys[s, t] becomes the key of slot s at token t, whose type has hashes[types[t]]."""
-    for s in range(len(slots)):
-        seed = mix(0, slots[s, TEMPLATE])
-        for t in range(len(types)):
-            keys[s, t] = seed
-        for atom in range(ATOMS, ATOMS + 2 * slots[s, ARITY], 2):
-            attribute, offset = np.uint64(slots[s, atom]), slots[s, atom + 1]
-            sentence = 0
-            for t in range(len(types)):
-                while t >= bounds[sentence + 1]:
-                    sentence += 1
-                seen = type_at(types, t + offset, bounds[sentence], bounds[sentence + 1])
-                keys[s, t] = mix(keys[s, t], hashes[np.uint64(seen), attribute])
+            attribute, types = np.uint64(slots[s, atom]), near[slots[s, atom + 1]]
+            for t in range(len(row)):
+                row[t] = combine(row[t], hashes[np.uint32(types[t]), attribute])
 
 
 class Plan:
@@ -71,19 +63,21 @@ class Plan:
         local: list[list[int]] = []
         joint: list[list[int]] = []
         placed = []
+        reach = sorted({0, *(o for t in templates for atom in t.atoms for o in atom.offsets)})
+        self.offsets: Ints = np.array(reach, np.int64)
         for number, template in enumerate(templates):
             placements = list(template.placements())
             is_local = all(len(set(offsets)) <= 1 for offsets in placements)
             if is_local:
-                placed += [(offsets[0] if offsets else 0, len(local)) for offsets in placements]
+                placed += [(reach.index(offsets[0] if offsets else 0), len(local)) for offsets in placements]
             for offsets in placements[:1] if is_local else placements:
                 row = [number, len(offsets)]
                 for atom, offset in zip(template.atoms, offsets, strict=True):
-                    row += used.index(atom.attribute), offset
+                    row += used.index(atom.attribute), 0 if is_local else reach.index(offset)
                 (local if is_local else joint).append(row + [0, 0] * (self.arity - len(offsets)))
         self.local: Ints = np.array(local, np.int64).reshape(-1, ATOMS + 2 * self.arity)
         self.joint: Ints = np.array(joint, np.int64).reshape(-1, ATOMS + 2 * self.arity)
-        # Each offset at which a local slot applies, and that slot.
+        # Each place where a local slot applies: its offset's row in `near`, and the slot.
         self.placed: Ints = np.array(placed, np.int64).reshape(-1, 2)
 
     @property

@@ -6,70 +6,82 @@ row when the type is first met. A token then costs a few row additions and its j
 
 import numpy as np
 
-from spanwright import unicode
 from spanwright.arrays import Floats, Ids, Ints
-from spanwright.features.plan import RESERVED, TEMPLATE, Plan, joint_keys, local_keys, type_at
+from spanwright.features.plan import RESERVED, TEMPLATE, Plan, find_neighbours, make_keys
 from spanwright.features.table import FeatureTable
 from spanwright.features.templates import Functions
-from spanwright.index import Index, find
-from spanwright.kernel import inline, kernel
+from spanwright.index import Index, fetch_ahead, id_of
+from spanwright.kernel import helper, inline, kernel
 from spanwright.simd import LANES, load, prefetch, rows, splat, store
 from spanwright.strings import Strings
 
 CACHE_BYTES = 64 << 20  # For each thread. A full cache starts afresh.
+_AHEAD = 6  # Items between the prefetch of a row and its use
+
+
+@helper
+def _find_rows(
+    slots: Ints, hashes: Ints, near: Ids, index: Ints, unknown: int, keys: Ints, found: Ids
+) -> None:
+    """found[i, s] becomes the row of weights for slot s at item i. See FeatureTable."""
+    make_keys(slots, hashes, near, keys)
+    for s in range(len(slots)):
+        mine, fallback = keys[s], slots[s, TEMPLATE]
+        for i in range(len(mine)):
+            fetch_ahead(index, mine, i)
+            number = id_of(index, mine[i])
+            found[i, s] = fallback + (unknown + number - 1 - fallback) * (number != 0)
 
 
 @inline
-def _find_rows(
-    index: Ints, slots: Ints, keys: Ints, unknown: int, weights: Floats, found: Ids
-) -> None:
-    """found[s, i] becomes the row of weights for keys[s, i]. The first `unknown` are fallbacks."""
-    for s in range(len(slots)):
-        find(index, keys[s], found[s])
-        for i in range(keys.shape[1]):
-            found[s, i] = row = unknown + found[s, i] - 1 if found[s, i] else slots[s, TEMPLATE]
-            prefetch(weights, row, 0)
+def _fetch_rows(weights: Floats, found: Ids, i: int) -> None:
+    for row in found[np.uint64(min(i + _AHEAD, len(found) - 1))]:
+        for lane in range(0, weights.shape[1], LANES):
+            prefetch(weights, row, lane)
 
 
 @kernel
 def _fold(
     slots: Ints, members: Ints, hashes: Ints, index: Ints, unknown: int, weights: Floats,
-    keys: Ints, found: Ids, folded: Floats,
+    folded: Floats, first: int, types: Ids, keys: Ints, found: Ids,
 ) -> None:  # fmt: skip
-    """Part g of folded[i] becomes the sum of the local slots in members[g], for type i."""
-    local_keys(slots, hashes, keys)
-    _find_rows(index, slots, keys, unknown, weights, found)
+    """For the types from `first`, sum the local slots in members[g] into part g of `folded`."""
+    for i in range(len(found)):
+        types[0, i] = first + i
+    _find_rows(slots, hashes, types, index, unknown, keys, found)
     width = weights.shape[1]
-    for group in range(len(members)):
-        mine = members[group, 1 : 1 + members[group, 0]]
-        for i in range(len(hashes)):
+    for i in range(len(found)):
+        _fetch_rows(weights, found, i)
+        for group in range(len(members)):
             for lane in range(0, width, LANES):
                 total = splat(0)
-                for s in mine:
-                    total += load(weights, found[np.uint64(s), i], lane)
-                store(folded, i, group * width + lane, total)
+                for m in range(members[group, 0]):
+                    total += load(weights, found[i, np.uint64(members[group, m + 1])], lane)
+                store(folded, first + i, group * width + lane, total)
 
 
 @kernel
 def _score(
     slots: Ints, window: Ints, hashes: Ints, index: Ints, unknown: int, weights: Floats,
-    folded: Floats, types: Ids, bounds: Ints, keys: Ints, found: Ids, scores: Floats,
+    folded: Floats, types: Ids, bounds: Ints, offsets: Ints, near: Ids, keys: Ints, found: Ids,
+    scores: Floats,
 ) -> None:  # fmt: skip
-    """Add up each token's folded rows, as (offset, part) in `window`, and its joint slots."""
-    joint_keys(slots, hashes, types, bounds, keys)
-    _find_rows(index, slots, keys, unknown, weights, found)
+    """Add up each token's joint slots, and its folded rows: (row of near, part) in `window`."""
+    find_neighbours(types, bounds, offsets, near)
+    _find_rows(slots, hashes, near, index, unknown, keys, found)
     width = weights.shape[1]
-    for sentence in range(len(bounds) - 1):
-        start, end = bounds[sentence], bounds[sentence + 1]
-        for t in range(start, end):
-            for lane in range(0, width, LANES):
-                total = load(folded, 0, lane)
-                for w in range(len(window)):
-                    seen = type_at(types, t + window[w, 0], start, end)
-                    total += load(folded, seen, window[w, 1] * width + lane)
-                for s in range(len(slots)):
-                    total += load(weights, found[s, np.uint64(t)], lane)
-                store(scores, t, lane, total)
+    for t in range(len(types)):
+        _fetch_rows(weights, found, t)
+        ahead = types[np.uint64(min(t + 2 * _AHEAD, len(types) - 1))]
+        for lane in range(0, folded.shape[1], LANES):
+            prefetch(folded, ahead, lane)
+        for lane in range(0, width, LANES):
+            total, joint = load(folded, 0, lane), splat(0)
+            for w in range(len(window)):
+                total += load(folded, near[np.uint64(window[w, 0]), t], window[w, 1] * width + lane)
+            for s in range(len(slots)):
+                joint += load(weights, found[t, s], lane)
+            store(scores, t, lane, total + joint)
 
 
 class _Cache:
@@ -120,15 +132,15 @@ class Scorer:
         types, new = cache.index.add(tokens.hashes())
         if len(new):
             attributes = self.plan.attributes
-            fresh = attributes.complete(tokens.take(new), unicode.prepare(tokens.chars))
+            fresh = attributes.complete(tokens.take(new))
             attributes.hash(fresh, cache.hashes[first : first + len(new)])
             self._fold(cache, first, first + len(new))
-        shape = len(self.plan.joint), count
+        plan, slots = self.plan, len(self.plan.joint)
         scores = np.empty((count, self._weights.shape[1]), np.float32)
         _score(
-            self.plan.joint, self._window, cache.hashes, self._index.slots, self._unknown,
-            self._weights, cache.folded, types, bounds,
-            np.empty(shape, np.int64), np.empty(shape, np.int32), scores,
+            plan.joint, self._window, cache.hashes, self._index.slots, self._unknown, self._weights,
+            cache.folded, types, bounds, plan.offsets, np.empty((len(plan.offsets), count), np.int32),
+            np.empty((slots, count), np.int64), np.empty((count, slots), np.int32), scores,
         )  # fmt: skip
         self._idle.append(cache)
         return scores
@@ -142,9 +154,9 @@ class Scorer:
         return cache
 
     def _fold(self, cache: _Cache, first: int, last: int) -> None:
-        shape = len(self.plan.local), last - first
+        slots, count = len(self.plan.local), last - first
         _fold(
-            self.plan.local, self._members, cache.hashes[first:last], self._index.slots,
-            self._unknown, self._weights,
-            np.empty(shape, np.int64), np.empty(shape, np.int32), cache.folded[first:last],
+            self.plan.local, self._members, cache.hashes, self._index.slots, self._unknown,
+            self._weights, cache.folded, first, np.empty((1, count), np.int32),
+            np.empty((slots, count), np.int64), np.empty((count, slots), np.int32),
         )  # fmt: skip

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from spanwright.arrays import Ids, Ints, bounds_of
-from spanwright.features.plan import AFTER, BEFORE, BOUNDARY_HASHES, RESERVED, local_keys
+from spanwright.features.plan import AFTER, BEFORE, BOUNDARY_HASHES, RESERVED, make_keys
 from spanwright.features.templates import Template
 from spanwright.strings import Strings
 
@@ -26,13 +26,14 @@ class FeatureTable(NamedTuple):
         return len(self.templates) + sum(map(len, self.features))
 
     def keys(self) -> Ints:
-        hashes = np.concatenate([BOUNDARY_HASHES, self.values.hashes()])
+        hashes = np.concatenate([BOUNDARY_HASHES, self.values.hashes()]).reshape(-1, 1)
         bounds = bounds_of(map(len, self.features))
         keys = np.empty(bounds[-1], np.int64)
         for number, ids in enumerate(self.features):
-            slot = [number, ids.shape[1], *np.repeat(np.arange(ids.shape[1]), 2)]
+            atoms = [field for atom in range(ids.shape[1]) for field in (0, atom)]
+            slot = np.array([[number, ids.shape[1], *atoms]], np.int64)
             mine = keys[bounds[number] : bounds[number + 1]]
-            local_keys(np.array([slot], np.int64), hashes[ids], mine[None])
+            make_keys(slot, hashes, ids.T.copy(), mine[None])
         return keys
 
     def names(self) -> list[str]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from spanwright.arrays import Chars, Ids, Ints
-from spanwright.index import Index, probe
+from spanwright.index import Index, id_of
 from spanwright.kernel import inline
 from spanwright.simd import mix
 from spanwright.strings import Strings
@@ -62,4 +62,4 @@ def kind_of(chars: Chars, start: int, end: int, table: Ids, words: Words) -> int
     state = end - start << 32  # As strings.hash_chars does
     for i in range(np.uint64(start), np.uint64(end)):
         state = mix(state, table[chars[i], FOLDED])
-    return int(words.kinds[np.uint64(words.slots[probe(words.slots, state), 1])])
+    return int(words.kinds[np.uint64(id_of(words.slots, state))])

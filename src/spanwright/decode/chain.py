@@ -69,29 +69,39 @@ def _viterbi(
 ) -> None:
     """Write each sentence's best path, overwriting `emit`. Ties go to the lower label.
 
-    gain[l, i] is the most by which leaving i can beat leaving l. A label that trails the leader
-    l by more than that cannot be on a best path, so the usual cost is O(T K), not O(T K^2).
+    gain[l, i] is the most by which leaving i can beat leaving l. A label that trails any label l
+    by more than that cannot be on a best path, so the usual cost is O(T K), not O(T K^2).
+    For l we take the token's own favourite, which the CPU can find ahead of the recurrence.
     """
     edge, best = len(leave) - 1, emit
+    for t in range(len(emit)):
+        path[t] = _argmax(emit, t, gain, edge)
     for s in range(len(bounds) - 1):
         start, end = bounds[s], bounds[s + 1]
-        live[0], count, top = edge, 1, np.float32(0)
-        # best[t, j] = emit[t, j] + max over i of best[t-1, i] + leave[i, j], less the last top
+        live[0], count = edge, 1
+        # best[t, j] = emit[t, j] + max over i of best[t-1, i] + leave[i, j]
         for t in range(start, end):
             for lane in range(0, emit.shape[1], LANES):
                 arrive = splat(-np.inf)
                 for i in live[:count]:
-                    before = best[np.uint64(t - 1), np.uint32(i)] - top if t > start else top
+                    before = best[np.uint64(t - 1), np.uint32(i)] if t > start else np.float32(0)
                     arrive = maximum(arrive, load(leave, i, lane) + splat(before))
                 store(best, t, lane, arrive + load(emit, t, lane))
-            leader = _argmax(best, t, gain, edge)
-            top, count = best[np.uint64(t), np.uint64(leader)], 0
+            if (t - start) % 64 == 63:  # Keep the sums small, and so precise.
+                top = splat(best[t, _argmax(best, t, gain, edge)])
+                for lane in range(0, emit.shape[1], LANES):
+                    store(best, t, lane, load(best, t, lane) - top)
+            leader, count = np.uint32(path[np.uint64(t)]), 0
             for lane in range(0, emit.shape[1], LANES):
                 reach = load(best, t, lane) + load(gain, leader, lane)
-                count = _labels_in(at_least(reach, splat(top)), lane, live, count)
+                mask = at_least(reach, splat(best[np.uint64(t), leader]))
+                count = _labels_in(mask, lane, live, count)
         label = edge
         for t in range(end - 1, start - 1, -1):
-            path[t] = label = _argmax(best, t, enter, label)
+            found = _argmax(best, t, enter, label)
+            label = path[np.uint64(t)]
+            if found != label:
+                path[np.uint64(t)] = label = found
 
 
 @inline

@@ -1,0 +1,3 @@
+from spanwright.cli import main
+
+main()

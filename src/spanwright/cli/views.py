@@ -1,0 +1,133 @@
+"""Results as a person wants to read them."""
+
+import json
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from spanwright.cli.terminal import console, plain
+from spanwright.errors import counted
+
+if TYPE_CHECKING:
+    from rich.text import Text
+
+    from spanwright import Doc, Model, Report
+
+_COLOURS = ("cyan", "green", "yellow", "magenta", "blue", "red")
+_SHOWN = 8  # Labels or confusions in a list
+
+
+def _table(rows: Iterable[Sequence[str]], header: Sequence[str] = (), numbers: int = 99) -> None:
+    """Columns from the `numbers`-th on are aligned right."""
+    from rich.table import Table
+
+    table = Table(*header, box=None, show_header=bool(header), pad_edge=False)
+    for row in rows:
+        table.add_row(*map(plain, row))
+    for column in table.columns[numbers:]:
+        column.justify = "right"
+    with console().capture() as captured:
+        console().print(table)
+    print("\n".join(line.rstrip() for line in captured.get().splitlines()))
+
+
+def show_training(model: "Model", path: str, seconds: float) -> None:
+    info, labels = model.info, model.labels
+    if model.task == "spans":
+        labels = sorted({label[2:] or "(untyped)" for label in labels if label != "O"})
+    origin = ", ".join(filter(None, [info["column"], (info["scheme"] or "").upper()]))
+    names = ", ".join(labels[:_SHOWN]) + (f" and {len(labels) - _SHOWN} more" * (len(labels) > _SHOWN))
+    rows = [
+        ("Data", f"{counted(info['sentences'], 'sentence')}, {counted(info['tokens'], 'token')}"),
+        ("Labels", names + (f" (from {origin})" if origin else "")),
+        ("Tokenizer", str(model.tokenizer)),
+        ("Training", f"{info['passes']} passes; {seconds:.2f} s with reading and saving"),
+        ("Model", f"{path}, {Path(path).stat().st_size / 1000:,.0f} kB"),
+    ]
+    if info["dev_score"] is not None:
+        metric = "F1" if model.task == "spans" else "accuracy"
+        rows.insert(-1, (f"Dev {metric}", f"{info['dev_score']:.2f}"))
+    _table(rows)
+
+
+def show_report(report: "Report", as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(report.to_dict()))
+        return
+    is_spans, total = report.task == "spans", report.total
+    figures = [
+        ("F1" if is_spans else "Accuracy", report.score, f"of {counted(total.gold, 'span' if is_spans else 'token')}"),
+        ("Baseline", report.baseline, "each word's most frequent tag"),
+        ("Precision", total.precision if is_spans else None, ""),
+        ("Recall", total.recall if is_spans else None, ""),
+        ("Token accuracy", report.token_accuracy if is_spans else None, ""),
+        ("Known words", report.known_accuracy, ""),
+        ("Unknown words", report.unknown_accuracy, f"of {counted(report.unknown_tokens or 0, 'token')}"),
+        ("Whole sentences", report.sentence_accuracy, f"of {report.sentences or 0:,}"),
+    ]  # fmt: skip
+    _table((name, f"{value:6.2f}", note) for name, value, note in figures if value is not None)
+    print()
+    _table(
+        (
+            (name, f"{c.precision:.2f}", f"{c.recall:.2f}", f"{c.f1:.2f}", f"{c.gold:,}")
+            for name, c in report.labels.items()
+        ),
+        ("Label", "Precision", "Recall", "F1", "Gold"),
+        numbers=1,
+    )
+    if confusions := report.confusions[:_SHOWN]:
+        print()
+        rows = (
+            ("(none)" if a is None else a, "(none)" if b is None else b, f"{count:,}")
+            for a, b, count in confusions
+        )
+        _table(rows, ("Gold", "Predicted", "Mistakes"), numbers=2)
+
+
+def _colour(label: str) -> str:
+    return _COLOURS[zlib.crc32(label.encode(errors="replace")) % len(_COLOURS)]
+
+
+def _marked(doc: "Doc", layer: str) -> "Text":
+    """The text, with each span coloured and followed by its label and probability."""
+    from rich.text import Text
+
+    text, done = Text(), 0
+    for span in doc.spans_in(layer):
+        colour = _colour(span.label)
+        text.append(plain(doc.text[done : span.start]))
+        text.append("[", colour).append(plain(span.text), f"bold {colour}")
+        text.append(plain(f" {span.label} {span.score:.2f}]"), colour)
+        done = span.end
+    return text.append(plain(doc.text[done:]))
+
+
+def _aligned(doc: "Doc", layers: list[str]) -> Iterator["Text"]:
+    """Each sentence's words with their labels beneath, wrapped to the terminal."""
+    from rich.cells import cell_len, set_cell_size
+    from rich.text import Text
+
+    columns = [list(map(plain, values)) for values in (doc.words, *map(doc.token_layers.__getitem__, layers))]
+    for start, end in pairwise(doc.sentence_bounds.tolist()):
+        lines: list[Text] = []
+        for token in range(start, end):
+            width = max(cell_len(column[token]) for column in columns) + 1
+            if lines and lines[0].cell_len + width > console().width:
+                yield from (*lines, Text())
+                lines = []
+            lines = lines or [Text() for _ in columns]
+            for row, (line, column) in enumerate(zip(lines, columns, strict=True)):
+                line.append(set_cell_size(column[token], width), _colour(column[token]) if row else "")
+        yield from (*lines, Text())
+
+
+def show_docs(docs: Iterable["Doc"], layers: list[str]) -> None:
+    for doc in docs:
+        tagged = [layer for layer in layers if layer in doc.token_scores]
+        for layer in layers:
+            if layer not in tagged:
+                console().print(_marked(doc, layer), end="\n\n" if tagged else "\n")
+        for line in _aligned(doc, tagged) if tagged else ():
+            console().print(line)

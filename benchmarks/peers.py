@@ -10,7 +10,9 @@ Sentence = list[str]
 
 
 def _shape(word: str) -> str:
-    kinds = ("X" if c.isupper() else "x" if c.isalpha() else "d" if c.isdigit() else c for c in word)
+    kinds = (
+        "X" if c.isupper() else "x" if c.isalpha() else "d" if c.isdigit() else c for c in word
+    )
     return "".join(kind for kind, _ in groupby(kinds))
 
 
@@ -38,7 +40,9 @@ def _features(words: Sentence, tags: Sentence | None) -> list[list[str]]:
     ]  # fmt: skip
     if tags:
         pos = ["<s>", "<s>", *tags, "</s>", "</s>"]
-        for item, a, b, c, d, e in zip(items, pos, pos[1:], pos[2:], pos[3:], pos[4:], strict=False):
+        for item, a, b, c, d, e in zip(
+            items, pos, pos[1:], pos[2:], pos[3:], pos[4:], strict=False
+        ):
             item += (
                 "t0=" + a, "t1=" + b, "t2=" + c, "t3=" + d, "t4=" + e,
                 f"t5={a}|{b}", f"t6={b}|{c}", f"t7={c}|{d}", f"t8={d}|{e}",
@@ -74,4 +78,25 @@ class CRFsuite:
         self, sentences: list[Sentence], tags: list[Sentence] | None = None
     ) -> list[Sentence]:
         tag = self._tagger.tag
-        return [tag(_features(words, tags[i] if tags else None)) for i, words in enumerate(sentences)]
+        return [
+            tag(_features(words, tags[i] if tags else None)) for i, words in enumerate(sentences)
+        ]
+
+
+# The entity recogniser of en_core_web_sm has an encoder of its own, so it needs no other part.
+_UNUSED = ["tok2vec", "tagger", "parser", "senter", "attribute_ruler", "lemmatizer"]
+SPACY_LOAD = "import sys, spacy; spacy.load(sys.argv[1])"
+SPACY_ANNOTATE = f"""
+import json, sys, spacy
+nlp = spacy.load(sys.argv[1], exclude={_UNUSED})
+with open(sys.argv[2], encoding="utf-8") as lines, open(sys.argv[3], "w") as out:
+    for doc in nlp.pipe(line.rstrip() for line in lines):
+        spans = [dict(start=e.start_char, end=e.end_char, label=e.label_) for e in doc.ents]
+        print(json.dumps(dict(text=doc.text, spans=spans)), file=out)
+"""
+
+
+def load_spacy(name: str):
+    import spacy
+
+    return spacy.load(name, exclude=_UNUSED)

@@ -12,9 +12,7 @@ EWT = (
     "Tags: UD English EWT 2.16, by Silveira, Dozat, de Marneffe, Bowman, Connor, Bauer, Manning, "
     "Schuster, Schneider and others; annotations © Stanford University, CC BY-SA 4.0."
 )
-UNER = (
-    "Entities: Universal NER English EWT, by Mayhew, Blevins and others (2024); CC BY-SA 4.0."
-)
+UNER = "Entities: Universal NER English EWT, by Mayhew, Blevins and others (2024); CC BY-SA 4.0."
 LICENCE = "This model is shared under CC BY-SA 4.0."
 TARGET = Path(__file__).parent.parent / "src/spanwright/models/en.sw"
 

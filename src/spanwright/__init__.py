@@ -9,7 +9,13 @@ if TYPE_CHECKING:
     from spanwright.api import evaluate, load, score, train
     from spanwright.corpora import read, stream, write
     from spanwright.doc import Doc, Span, Token
-    from spanwright.errors import CorpusError, DataWarning, ModelError, SpanwrightError, TemplateError
+    from spanwright.errors import (
+        CorpusError,
+        DataWarning,
+        ModelError,
+        SpanwrightError,
+        TemplateError,
+    )
     from spanwright.metrics import Report
     from spanwright.pipeline import Model
     from spanwright.tokenizer import Tokenizer

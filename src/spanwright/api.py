@@ -11,7 +11,14 @@ import numpy as np
 from spanwright import files
 from spanwright.corpora import Source, labelled_docs
 from spanwright.doc import Doc
-from spanwright.errors import CorpusError, ModelError, SpanwrightError, TemplateError, choices, quoted
+from spanwright.errors import (
+    CorpusError,
+    ModelError,
+    SpanwrightError,
+    TemplateError,
+    choices,
+    quoted,
+)
 from spanwright.features.plan import Plan
 from spanwright.features.templates import Attribute, Functions, parse_templates
 from spanwright.formats import Reading
@@ -57,7 +64,9 @@ def train(
     """
     kind = task_named(task)
     if learner not in LEARNERS:
-        raise SpanwrightError(f"there is no learner {quoted(learner)}. {choices(learner, LEARNERS)}")
+        raise SpanwrightError(
+            f"there is no learner {quoted(learner)}. {choices(learner, LEARNERS)}"
+        )
     if seed < 0 or (threads is not None and threads < 1):
         raise SpanwrightError("the seed must be at least 0, and threads at least 1.")
     plan, functions = _plan(features, functions or {}, kind)
@@ -141,7 +150,9 @@ def _docs(data: Any, reading: Reading) -> list[Doc]:
     if _are_lists(data):
         sentences = lists.as_lists(data[0], "sentences")
         named = {**(data[2] if len(data) == 3 else {}), "tags": data[1]}
-        layers = {k: lists.matching(v, k.replace("tags", "labels"), sentences) for k, v in named.items()}
+        layers = {
+            k: lists.matching(v, k.replace("tags", "labels"), sentences) for k, v in named.items()
+        }
         docs = [
             Doc.from_words(words, **{name: values[i] for name, values in layers.items()})
             for i, words in enumerate(sentences)
@@ -215,4 +226,6 @@ def score(
         blanks = [["_"] * len(tags) for tags in lists.as_lists(gold, "gold")]
         sides = [(blanks, gold), (blanks, lists.matching(predicted, "predicted", blanks))]
     right, given = (_docs(side, reading) for side in sides)
-    return kind.compare(right, _name(label), given, predicted_label(right[0], given[0], _name(label)))
+    return kind.compare(
+        right, _name(label), given, predicted_label(right[0], given[0], _name(label))
+    )

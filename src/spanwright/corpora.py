@@ -41,7 +41,11 @@ def read(
 
 
 def write(
-    docs: Doc | Iterable[Doc], path: PathLike, format: str | None = None, *, scheme: str | None = None
+    docs: Doc | Iterable[Doc],
+    path: PathLike,
+    format: str | None = None,
+    *,
+    scheme: str | None = None,
 ) -> None:
     """Write Docs, all or nothing. '-' is standard output.
 

@@ -85,7 +85,7 @@ class Index:
         before = self.count
         done, self.count = _add(self.slots, before, keys, 0, ids, first)
         while done < len(keys):
-            old, self.slots = self.slots, rows(4 * len(self.slots), 8, np.int64)
+            old, self.slots = self.slots, rows(2 * len(self.slots), 8, np.int64)
             _move(old, self.slots)
             rest = first[self.count - before :]
             done, self.count = _add(self.slots, self.count, keys, done, ids, rest)

@@ -76,7 +76,9 @@ class Model:
         if isinstance(texts, str | Doc):
             raise CorpusError("pipe() takes many texts. For one, call the model: model(text).")
         return (
-            doc for batch in batches(own_docs(texts), self.tokenizer) for doc in self._annotate(batch)
+            doc
+            for batch in batches(own_docs(texts), self.tokenizer)
+            for doc in self._annotate(batch)
         )
 
     def _annotate(self, batch: Batch) -> list[Doc]:

@@ -223,7 +223,9 @@ def match_pairs(builder: Any, matrix: _Matrix, row: Any, key: Any) -> Any:
     kind = ir.VectorType(_I64, 8)
     pair = builder.insert_element(ir.Constant(kind, [0] * 8), key, _I32(0))
     wanted = builder.shuffle_vector(pair, pair, ir.Constant(ir.VectorType(_I32, 8), [0, 1] * 4))
-    equal = builder.icmp_signed("==", builder.load(matrix.vector(row, _I64(0), kind), align=8), wanted)
+    equal = builder.icmp_signed(
+        "==", builder.load(matrix.vector(row, _I64(0), kind), align=8), wanted
+    )
     return builder.zext(builder.bitcast(equal, ir.IntType(8)), _I64)
 
 

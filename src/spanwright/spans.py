@@ -33,7 +33,13 @@ def to_layers(
     characters = np.stack([offsets[spans.starts, 0], offsets[spans.ends - 1, 1]], axis=1)
     labels = [spans.labels[i] for i in spans.types.tolist()]
     return [
-        SpanLayer(characters[a:b], labels[a:b], scores if scores is None else scores[a:b], tokens[a:b], column)
+        SpanLayer(
+            characters[a:b],
+            labels[a:b],
+            scores if scores is None else scores[a:b],
+            tokens[a:b],
+            column,
+        )
         if a < b
         else SpanLayer(_NONE, [], None, _NONE, column)
         for a, b in pairwise(spans.starts.searchsorted(doc_bounds).tolist())

@@ -10,7 +10,7 @@ import numpy as np
 from spanwright.arrays import Chars, Ints, bounds_of
 from spanwright.index import Index
 from spanwright.kernel import inline, kernel
-from spanwright.simd import mix
+from spanwright.simd import combine, mix
 
 
 def encode(text: str) -> Chars:
@@ -36,7 +36,7 @@ def _hash_rows(chars: Chars, offsets: Ints, hashes: Ints) -> None:
         state = 0
         for column in range(0, offsets.shape[1], 2):
             field = hash_chars(chars, offsets[i, column], offsets[i, column + 1])
-            state = mix(state, field) if column else field
+            state = combine(state, field)
         hashes[i] = state
 
 

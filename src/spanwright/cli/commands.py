@@ -76,7 +76,8 @@ def train(
 @app.command()
 def annotate(
     files: Annotated[
-        list[str] | None, Argument(metavar="[FILE...]", help="Text or corpora. - is standard input.")
+        list[str] | None,
+        Argument(metavar="[FILE...]", help="Text or corpora. - is standard input."),
     ] = None,
     model: Annotated[
         list[str] | None,
@@ -167,4 +168,6 @@ def convert(
 
     opt.check_output(output, [file])
     with terminal.progress_bars(output):
-        sw.write(sw.stream(file, format, encoding=encoding, offsets=offsets), output, to, scheme=scheme)
+        sw.write(
+            sw.stream(file, format, encoding=encoding, offsets=offsets), output, to, scheme=scheme
+        )

@@ -16,7 +16,9 @@ Task = Annotated[str, Argument(metavar="TASK", help="tag (a label for each word)
 Gold = Annotated[str, Argument(metavar="GOLD", help="A file with the right labels.")]
 Label = Annotated[
     str | None,
-    Option(metavar="COLUMN", help="The labels' column: a header, a CoNLL-U field or a number from 1."),
+    Option(
+        metavar="COLUMN", help="The labels' column: a header, a CoNLL-U field or a number from 1."
+    ),
 ]
 FunctionsFile = Annotated[
     str | None,
@@ -77,7 +79,11 @@ def check_output(output: str, inputs: list[str | None], is_model: bool = False) 
         return
     if any(name and Path(name).exists() and target.samefile(name) for name in inputs):
         raise SpanwrightError(f"{output}: this is also an input. Write to another file.")
-    if is_model and target.stat().st_size and not (target.suffix == ".sw" or zipfile.is_zipfile(target)):
+    if (
+        is_model
+        and target.stat().st_size
+        and not (target.suffix == ".sw" or zipfile.is_zipfile(target))
+    ):
         raise SpanwrightError(
             f"{output}: this file exists, and is not a model. Choose another name, or remove it."
         )

@@ -38,7 +38,9 @@ def show_training(model: "Model", path: str, seconds: float) -> None:
     if model.task == "spans":
         labels = sorted({label[2:] or "(untyped)" for label in labels if label != "O"})
     origin = ", ".join(filter(None, [info["column"], (info["scheme"] or "").upper()]))
-    names = ", ".join(labels[:_SHOWN]) + (f" and {len(labels) - _SHOWN} more" * (len(labels) > _SHOWN))
+    names = ", ".join(labels[:_SHOWN]) + (
+        f" and {len(labels) - _SHOWN} more" * (len(labels) > _SHOWN)
+    )
     rows = [
         ("Data", f"{counted(info['sentences'], 'sentence')}, {counted(info['tokens'], 'token')}"),
         ("Labels", names + (f" (from {origin})" if origin else "")),
@@ -109,7 +111,10 @@ def _aligned(doc: "Doc", layers: list[str]) -> Iterator["Text"]:
     from rich.cells import cell_len, set_cell_size
     from rich.text import Text
 
-    columns = [list(map(plain, values)) for values in (doc.words, *map(doc.token_layers.__getitem__, layers))]
+    columns = [
+        list(map(plain, values))
+        for values in (doc.words, *map(doc.token_layers.__getitem__, layers))
+    ]
     for start, end in pairwise(doc.sentence_bounds.tolist()):
         lines: list[Text] = []
         for token in range(start, end):
@@ -119,7 +124,9 @@ def _aligned(doc: "Doc", layers: list[str]) -> Iterator["Text"]:
                 lines = []
             lines = lines or [Text() for _ in columns]
             for row, (line, column) in enumerate(zip(lines, columns, strict=True)):
-                line.append(set_cell_size(column[token], width), _colour(column[token]) if row else "")
+                line.append(
+                    set_cell_size(column[token], width), _colour(column[token]) if row else ""
+                )
         yield from (*lines, Text())
 
 

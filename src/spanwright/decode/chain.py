@@ -263,6 +263,8 @@ class Chain:
         work = np.zeros((self.size + 1 + 2 * lengths.max(initial=0), self.width), np.float32)
         live, links = np.empty(self.width, np.int32), np.zeros(len(emit), np.float32)
         logs = np.zeros(len(lengths))
-        _infer(emit, bounds, wanted, path, self._leave_exp, self._enter_exp, work, live, links, logs)
+        _infer(
+            emit, bounds, wanted, path, self._leave_exp, self._enter_exp, work, live, links, logs
+        )
         logs += (lengths + 1) * self._shift * (lengths > 0)
         return Posterior(emit[:, : self.size], logs, path, links)

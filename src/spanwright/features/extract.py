@@ -47,11 +47,9 @@ class Extraction:
         self, plan: Plan, types: Strings, tokens: Ints, bounds: Ints, trained: int, max_rows: int
     ) -> None:
         """`tokens` are positions in `types`. Only the first `trained` sentences are counted."""
-        self._plan = plan
+        self._plan, self._bounds = plan, bounds
         self._types = plan.attributes.complete(types)
-        ids = (tokens + RESERVED).astype(np.int32)
-        self._near = np.empty((len(plan.offsets), len(ids)), np.int32)
-        find_neighbours(ids, bounds, plan.offsets, self._near)
+        self._tokens = ids = (tokens + RESERVED).astype(np.int32)
         self._hashes = plan.type_hashes(RESERVED + len(types.offsets))
         plan.attributes.hash(self._types, self._hashes[RESERVED:])
         self._trained = bounds[trained]
@@ -61,7 +59,8 @@ class Extraction:
         # Number all features, template by template; then give rows to the frequent ones.
         local = np.empty((len(plan.local), len(self._hashes)), np.int32)
         joint = np.empty((len(plan.joint), len(tokens)), np.int32)
-        found = [self._number(number, local, joint) for number in range(len(plan.templates))]
+        near = self._neighbours()
+        found = [self._number(number, near, local, joint) for number in range(len(plan.templates))]
         counts = np.concatenate([counts for _, counts in found])
         least = 1
         while np.count_nonzero(counts >= least) > max_rows:
@@ -83,9 +82,14 @@ class Extraction:
         self.counts = np.concatenate([np.full(len(sizes), np.inf), counts[kept]])
         self.features: Ids = np.empty((len(tokens), len(templates)), np.int32)
         by_type = np.ascontiguousarray(rows[local].T)
-        _gather(by_type, plan.placed, joint, self._near, rows, self.features)
+        _gather(by_type, plan.placed, joint, near, rows, self.features)
 
-    def _number(self, template: int, local: Ids, joint: Ids) -> tuple[Ints, Ints]:
+    def _neighbours(self) -> Ids:
+        near = np.empty((len(self._plan.offsets), len(self._tokens)), np.int32)
+        find_neighbours(self._tokens, self._bounds, self._plan.offsets, near)
+        return near
+
+    def _number(self, template: int, near: Ids, local: Ids, joint: Ids) -> tuple[Ints, Ints]:
         """Number a template's features from 0 in `local` or `joint`; return origins and counts.
 
         An origin is where a feature first occurs: a type, or a slot and a token. The first
@@ -94,14 +98,16 @@ class Extraction:
         plan = self._plan
         if (mine := plan.local[:, TEMPLATE] == template).any():
             keys = np.empty((1, len(self._hashes)), np.int64)
-            make_keys(plan.local[mine], self._hashes, np.arange(keys.size, dtype=np.int32)[None], keys)
+            make_keys(
+                plan.local[mine], self._hashes, np.arange(keys.size, dtype=np.int32)[None], keys
+            )
             ids, origins = Index(len(self._hashes) // 2).add(keys[0])
             local[mine] = ids = ids - 1
             return origins, np.bincount(ids, self._frequency).astype(np.int64)
         mine = plan.joint[:, TEMPLATE] == template
-        keys = np.empty((np.count_nonzero(mine), self._near.shape[1]), np.int64)
-        make_keys(plan.joint[mine], self._hashes, self._near, keys)
-        ids, origins = Index(keys.size // 2).add(keys.ravel())
+        keys = np.empty((np.count_nonzero(mine), near.shape[1]), np.int64)
+        make_keys(plan.joint[mine], self._hashes, near, keys)
+        ids, origins = Index(keys.size // 3).add(keys.ravel())
         ids = ids.reshape(keys.shape)
         counts = np.bincount(ids[:, : self._trained].ravel(), minlength=len(origins) + 1)
         frequent = counts >= MIN_JOINT_COUNT
@@ -110,10 +116,12 @@ class Extraction:
 
     def table(self, keep: Flags) -> FeatureTable:
         """Name the features whose rows are flagged in `keep`."""
-        plan, position = self._plan, len(self._origins)
+        plan, position, near = self._plan, len(self._origins), self._neighbours()
         cells = []  # For each template, (features, atoms) positions in the matrix of hashes
         for template, origins in enumerate(self._origins):
-            cells.append(self._cells(template, origins[keep[position : position + len(origins)]]))
+            cells.append(
+                self._cells(template, near, origins[keep[position : position + len(origins)]])
+            )
             position += len(origins)
         flat = np.concatenate([part.ravel() for part in cells])
         index = Index(len(self._hashes))
@@ -125,15 +133,15 @@ class Extraction:
         features = [part.reshape(cell.shape) for part, cell in zip(parts, cells, strict=True)]
         return FeatureTable(plan.templates, values, features)
 
-    def _cells(self, template: int, origins: Ints) -> Ints:
+    def _cells(self, template: int, near: Ids, origins: Ints) -> Ints:
         plan = self._plan
         slots = plan.local[plan.local[:, TEMPLATE] == template]
         if len(slots):
             types, atoms = origins[:, None], slots[:, ATOMS : ATOMS + 2 * slots[0, ARITY]]
         else:
             slots = plan.joint[plan.joint[:, TEMPLATE] == template]
-            slot, token = np.divmod(origins, self._near.shape[1])
+            slot, token = np.divmod(origins, near.shape[1])
             atoms = slots[slot, ATOMS : ATOMS + 2 * slots[0, ARITY]]
-            types = self._near[atoms[:, 1::2], token[:, None]].astype(np.int64)
+            types = near[atoms[:, 1::2], token[:, None]].astype(np.int64)
         cells: Ints = types * plan.attribute_count + atoms[:, ::2]
         return cells

@@ -69,7 +69,10 @@ class Plan:
             placements = list(template.placements())
             is_local = all(len(set(offsets)) <= 1 for offsets in placements)
             if is_local:
-                placed += [(reach.index(offsets[0] if offsets else 0), len(local)) for offsets in placements]
+                placed += [
+                    (reach.index(offsets[0] if offsets else 0), len(local))
+                    for offsets in placements
+                ]
             for offsets in placements[:1] if is_local else placements:
                 row = [number, len(offsets)]
                 for atom, offset in zip(template.atoms, offsets, strict=True):

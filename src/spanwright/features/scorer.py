@@ -12,8 +12,9 @@ from spanwright.features.table import FeatureTable
 from spanwright.features.templates import Functions
 from spanwright.index import Index, fetch_ahead, id_of
 from spanwright.kernel import helper, inline, kernel
-from spanwright.simd import LANES, load, prefetch, rows, splat, store
+from spanwright.simd import LANES, load, padded, prefetch, rows, splat, store
 from spanwright.strings import Strings
+from spanwright.weights import Weights
 
 CACHE_BYTES = 64 << 20  # For each thread. A full cache starts afresh.
 _AHEAD = 6  # Items between the prefetch of a row and its use
@@ -64,7 +65,7 @@ def _fold(
 def _score(
     slots: Ints, window: Ints, hashes: Ints, index: Ints, unknown: int, weights: Floats,
     folded: Floats, types: Ids, bounds: Ints, offsets: Ints, near: Ids, keys: Ints, found: Ids,
-    scores: Floats,
+    base: Floats, scores: Floats,
 ) -> None:  # fmt: skip
     """Add up each token's joint slots, and its folded rows: (row of near, part) in `window`."""
     find_neighbours(types, bounds, offsets, near)
@@ -76,12 +77,14 @@ def _score(
         for lane in range(0, folded.shape[1], LANES):
             prefetch(folded, ahead, lane)
         for lane in range(0, width, LANES):
-            total, joint = load(folded, 0, lane), splat(0)
+            total, joint = load(base, 0, lane), splat(0)
             for w in range(len(window)):
                 total += load(folded, near[np.uint64(window[w, 0]), t], window[w, 1] * width + lane)
             for s in range(len(slots)):
                 joint += load(weights, found[t, s], lane)
             store(scores, t, lane, total + joint)
+        if scores.shape[1] > width:
+            store(scores, t, width, load(base, 0, width))
 
 
 class _Cache:
@@ -95,16 +98,16 @@ class _Cache:
 
 
 class Scorer:
-    """Gives each token a row of scores, padded with -inf. Safe to share between threads."""
+    """Gives each token a row of scores, up to a constant, padded with -inf. Safe to share between threads."""
 
-    def __init__(
-        self, table: FeatureTable, weights: Floats, labels: int, functions: Functions
-    ) -> None:
+    def __init__(self, table: FeatureTable, weights: Weights, functions: Functions) -> None:
         self.plan = plan = Plan(table.templates, functions)
-        self._weights, self._labels, self._unknown = weights, labels, len(table.templates)
+        self._weights, self._unknown = weights.dense(), len(table.templates)
+        self._base = rows(1, padded(weights.label_count))
+        self._base[0, weights.label_count :] = -np.inf
         keys = table.keys()
         self._index = Index(len(keys))
-        if len(self._index.add(keys)[1]) != len(keys) or len(weights) != table.row_count:
+        if len(self._index.add(keys)[1]) != len(keys) or len(weights.sizes) != table.row_count:
             raise ValueError("the features do not match the weights")
         # Offsets at which the same slots apply share a part of the folded row.
         by_offset: dict[int, tuple[int, ...]] = {}
@@ -136,11 +139,11 @@ class Scorer:
             attributes.hash(fresh, cache.hashes[first : first + len(new)])
             self._fold(cache, first, first + len(new))
         plan, slots = self.plan, len(self.plan.joint)
-        scores = np.empty((count, self._weights.shape[1]), np.float32)
+        scores = np.empty((count, self._base.shape[1]), np.float32)
         _score(
             plan.joint, self._window, cache.hashes, self._index.slots, self._unknown, self._weights,
             cache.folded, types, bounds, plan.offsets, np.empty((len(plan.offsets), count), np.int32),
-            np.empty((slots, count), np.int64), np.empty((count, slots), np.int32), scores,
+            np.empty((slots, count), np.int64), np.empty((count, slots), np.int32), self._base, scores,
         )  # fmt: skip
         self._idle.append(cache)
         return scores
@@ -150,7 +153,6 @@ class Scorer:
         size = 4 * width + 8 * self.plan.attribute_count + 64
         cache = _Cache(self.plan, max(CACHE_BYTES // size, 2 * room) + RESERVED, width)
         self._fold(cache, 1, RESERVED)
-        cache.folded[0, self._labels : self._weights.shape[1]] = -np.inf  # Every sum starts here.
         return cache
 
     def _fold(self, cache: _Cache, first: int, last: int) -> None:

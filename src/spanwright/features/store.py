@@ -4,27 +4,24 @@ from typing import Any
 
 import numpy as np
 
-from spanwright.arrays import Floats, bounds_of
+from spanwright.arrays import bounds_of
 from spanwright.errors import ModelError, TemplateError, quoted
 from spanwright.features.attributes import call
 from spanwright.features.plan import RESERVED
 from spanwright.features.table import FeatureTable
 from spanwright.features.templates import Functions, parse_templates
 from spanwright.modelfile import MAX_BYTES, Folder, field, require, strings
-from spanwright.simd import padded, rows
+from spanwright.weights import Weights, dense_width
 
 Probes = dict[str, dict[str, str]]  # For each of a user's functions, some words and their values
 
 
-def save_linear(table: FeatureTable, weights: Floats, folder: Folder) -> dict[str, Any]:
-    """Store the weights that are not zero, row by row."""
-    cells = np.flatnonzero(weights != 0)
-    owners, labels = np.divmod(cells, weights.shape[1])
+def save_linear(table: FeatureTable, weights: Weights, folder: Folder) -> dict[str, Any]:
     folder.put_strings("values", table.values)
     folder.put("features.i32", np.concatenate([ids.ravel() for ids in table.features]))
-    folder.put("row_sizes.u16", np.bincount(owners, minlength=len(weights)))
-    folder.put("weight_labels.u16", labels)
-    folder.put("weights.f32", weights.ravel()[cells])
+    folder.put("row_sizes.u16", weights.sizes)
+    folder.put("weight_labels.u16", weights.labels)
+    folder.put("weights.f32", weights.values)
     return {
         "templates": list(map(str, table.templates)),
         "feature_counts": list(map(len, table.features)),
@@ -33,7 +30,7 @@ def save_linear(table: FeatureTable, weights: Floats, folder: Folder) -> dict[st
 
 def load_linear(
     record: dict[str, Any], folder: Folder, labels: int
-) -> tuple[FeatureTable, Floats]:
+) -> tuple[FeatureTable, Weights]:
     lines, counts = strings(record, "templates"), field(record, "feature_counts", list)
     try:
         templates = parse_templates(lines, field(record, "functions", dict))
@@ -48,15 +45,12 @@ def load_linear(
     parts = zip(np.split(ids, bounds[1:-1]), shapes, strict=True)
     table = FeatureTable(templates, values, [part.reshape(shape) for part, shape in parts])
 
-    width = padded(labels)
-    require(4 * table.row_count * width <= MAX_BYTES, "the weights are too large")
+    require(4 * table.row_count * dense_width(labels) <= MAX_BYTES, "the weights are too large")
     sizes = folder.get("row_sizes.u16", table.row_count)
     columns = folder.get("weight_labels.u16", int(sizes.sum()))
     numbers = folder.get("weights.f32", len(columns))
-    require((columns < labels).all() and (abs(numbers) < 1e30).all(), "a weight is out of range")
-    weights = rows(table.row_count, width)
-    weights.ravel()[np.repeat(np.arange(0, weights.size, width), sizes) + columns] = numbers
-    return table, weights
+    require((columns < labels).all() and (abs(numbers) < 1e20).all(), "a weight is out of range")
+    return table, Weights(labels, sizes, columns, numbers)
 
 
 def check_functions(probes: Probes, functions: Functions, where: str) -> None:

@@ -69,7 +69,10 @@ class Template(NamedTuple):
 
 
 def parse_templates(
-    lines: Iterable[str], functions: Collection[str] = (), default: str = "", source: str = "features"
+    lines: Iterable[str],
+    functions: Collection[str] = (),
+    default: str = "",
+    source: str = "features",
 ) -> list[Template]:
     """The distinct templates that these lines stand for. The line 'default' adds `default`."""
     templates: dict[Template, None] = {}

@@ -136,7 +136,8 @@ class Columns:
             if name in _WORD_NAMES:
                 return i
         counting = all(
-            [row[0] for row in rows] in ([str(i + base) for i in range(len(rows))] for base in (0, 1))
+            [row[0] for row in rows]
+            in ([str(i + base) for i in range(len(rows))] for base in (0, 1))
             for rows in self.sentences
         )
         return int(self.width > 2 and counting and any(len(rows) > 1 for rows in self.sentences))
@@ -189,7 +190,9 @@ def write(docs: Iterable[Doc], options: Writing) -> Iterator[str]:
         bounds = doc.sentence_bounds.tolist()
         for name, layer in doc.span_layers.items():
             if options.scheme or layer.column not in columns:
-                tags = schemes.encode(flattener.flatten(doc, layer), bounds, options.scheme or "iob2")
+                tags = schemes.encode(
+                    flattener.flatten(doc, layer), bounds, options.scheme or "iob2"
+                )
                 columns[layer.column or _unused(name, columns)] = tags
         width = width or len(columns)
         if len(columns) != width:

@@ -14,8 +14,7 @@ from spanwright.formats.blocks import Block, documents, fill, render, starts_doc
 from spanwright.formats.options import Reading, Writing
 
 FIELDS = ("id", WORD, "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
-_LAYOUT = Layout("conllu", FIELDS, "upos")
-_HEAD, _MISC = FIELDS.index("head"), FIELDS.index("misc")
+_UPOS, _XPOS, _MISC = map(FIELDS.index, ("upos", "xpos", "misc"))
 _RANGE = re.compile(r"(\d{1,9})-(\d{1,9})\t([^\t]*)")
 _EMPTY_NODE = re.compile(r"\d+\.\d+")
 _ENTITY = re.compile(r"(?:^|\|)(?:NER?|ner)=([^|]+)")
@@ -123,15 +122,18 @@ def _check_heads(doc: Doc) -> None:
 
 
 def read(head: list[str], rest: Iterator[str], source: str, options: Reading) -> Iterator[Doc]:
-    has_entities = any("=" in line and _ENTITY.search(line.split("\t")[-1]) for line in head)
+    rows = [line.split("\t") for line in head if line.count("\t") == _MISC]
+    has_entities = any(_ENTITY.search(row[_MISC]) for row in rows)
+    only_xpos = {row[_UPOS] for row in rows} == {"_"} != {row[_XPOS] for row in rows}
+    layout = Layout("conllu", FIELDS, "xpos" if only_xpos else "upos")
     for group in documents(_blocks(chain(head, rest), source), any(map(starts_document, head))):
-        surfaces = [_surface(block, source) for block in group]
-        doc = Doc.from_sentences(s[:2] for s, b in zip(surfaces, group, strict=True) if b.rows)
+        surfaces = [_surface(block, source) for block in group if block.rows]
+        doc = Doc.from_sentences(surface[:2] for surface in surfaces)
         doc.forms = [row[1] for block in group for row in block.rows]
         for start, (_, _, fused) in zip(doc.sentence_bounds.tolist(), surfaces, strict=False):
             for first, last in fused:
                 doc.token_offsets[start + first : start + last] = doc.token_offsets[start + first]
-        fill(doc, group, _LAYOUT, source)
+        fill(doc, group, layout, source)
         del doc.token_layers["id"]
         _check_heads(doc)
         misc = doc.token_layers["misc"]
@@ -155,7 +157,9 @@ def _new_lines(doc: Doc, number: int) -> tuple[list[list[tuple[int, str]]], list
     for count, (first, last) in enumerate(pairwise(doc.sentence_bounds.tolist()), 1):
         text = " ".join(doc.text[starts[first] : ends[last - 1]].split())
         lines = [f"# newdoc id = {number}"] * (count == 1)
-        others.append([(0, x) for x in (*lines, f"# sent_id = {number}-{count}", f"# text = {text}")])
+        others.append(
+            [(0, x) for x in (*lines, f"# sent_id = {number}-{count}", f"# text = {text}")]
+        )
     return others, [_NO_SPACE if flag else "_" for flag in joined.tolist()]
 
 
@@ -167,7 +171,9 @@ def write(docs: Iterable[Doc], options: Writing) -> Iterator[str]:
         for name, layer in doc.span_layers.items():
             layers.pop(layer.column or "", None)
             if options.scheme or layer.column != _IN_MISC:
-                tags = schemes.encode(flattener.flatten(doc, layer), bounds, options.scheme or "iob2")
+                tags = schemes.encode(
+                    flattener.flatten(doc, layer), bounds, options.scheme or "iob2"
+                )
                 layers["NER" if name == doc.span_layer else name] = tags
         layers.pop(_IN_MISC, None)
         if doc.layout and doc.layout.format == "conllu":
@@ -181,7 +187,9 @@ def write(docs: Iterable[Doc], options: Writing) -> Iterator[str]:
             layers["misc"] = [_ENTITY.sub("", old).strip("|") or "_" for old in layers["misc"]]
         for name in [name for name in layers if name not in FIELDS]:
             items = zip(layers["misc"], layers[name], strict=True)
-            layers["misc"] = [_with_item(old, name[:1].upper() + name[1:], new) for old, new in items]
+            layers["misc"] = [
+                _with_item(old, name[:1].upper() + name[1:], new) for old, new in items
+            ]
         layers["id"] = [str(i + 1) for start, end in pairwise(bounds) for i in range(end - start)]
         layers[WORD] = doc.words
         blank = ["_"] * bounds[-1]

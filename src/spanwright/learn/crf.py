@@ -23,6 +23,7 @@ from spanwright.learn.linear import (
     score_items,
 )
 from spanwright.simd import LANES, exp, load, mix, padded, prefetch, rows, store
+from spanwright.weights import dense_width
 
 _NOISE = 1 << 15  # Random bytes, read from a random place for each token
 _LIMIT = TRANSITION_RANGE / 2
@@ -111,7 +112,14 @@ def _train(
         for t in range(end - start):
             add_rows(state.weights, kept[t], costs, gold[start + t], scores, t)
         forward_backward(
-            scores[: end - start], state.leave, state.enter, floor, alpha, reach, live, state.expected
+            scores[: end - start],
+            state.leave,
+            state.enter,
+            floor,
+            alpha,
+            reach,
+            live,
+            state.expected,
         )
         loss = np.float32(0)
         for t in range(end - start):
@@ -154,7 +162,7 @@ class Trainer:
         self._costs[:, :labels], self._costs[:, labels:] = costs, -np.inf
         square = [rows(labels + 1, width) for _ in range(7)]
         self.state = state = _State(
-            rows(len(counts), width), np.ones(len(counts), np.float32), *square,
+            rows(len(counts), dense_width(labels)), np.ones(len(counts), np.float32), *square,
             np.full(len(self._lengths), np.inf, np.float32),
         )  # type: ignore[call-arg] # fmt: skip
         state.transition_squares[:] = 1

@@ -1,16 +1,13 @@
-"""What online linear learners share: feature dropout, row sums, AdaGrad and rounding."""
+"""What online linear learners share: feature dropout, row sums and AdaGrad."""
 
 import numpy as np
 from numpy.typing import NDArray
 
-from spanwright.arrays import Flags, Floats, Ids
+from spanwright.arrays import Floats, Ids
 from spanwright.kernel import inline, kernel
-from spanwright.simd import LANES, at_least, fma, lane_sum, load, prefetch, rows, splat, store, zero_below
+from spanwright.simd import LANES, fma, lane_sum, load, prefetch, splat, store
 
 Bytes = NDArray[np.uint8]
-_STEP = 1 / 64  # Trained weights are multiples of this, so they compress well and add exactly.
-_ROUNDER = 1.5 * 2**23 * _STEP  # Adding it to a float32 rounds that to a multiple of _STEP.
-_LEAST = 2 * _STEP
 
 
 def drop_rates(counts: np.ndarray, dropout: float, rarity: float) -> Bytes:
@@ -34,19 +31,30 @@ def drop_features(
         hidden = np.int32(noise[k] < rates[np.uint32(row)])
         kept[k] = row = row ^ ((row ^ fallbacks[k]) & -hidden)
         prefetch(weights, row, 0)
+        if weights.shape[1] > LANES:
+            for lane in range(LANES, weights.shape[1], LANES):
+                prefetch(weights, row, lane)
 
 
 @inline
 def add_rows(weights: Floats, chosen: Ids, base: Floats, b: int, out: Floats, t: int) -> None:
-    """out[t] = base[b] + the sum of the chosen rows of weights."""
-    for lane in range(0, weights.shape[1], LANES):
-        even, odd = load(base, b, lane), splat(0)
+    """out[t] = base[b] + the sum of the chosen rows of weights.
+
+    Gradients sum to 0 over the labels, and so do rows. A last label that the rows leave out (see
+    weights.py) therefore scores minus the sum of the others.
+    """
+    width, total = weights.shape[1], splat(0)
+    for lane in range(0, width, LANES):
+        even, odd = splat(0), splat(0)
         for k in range(1, len(chosen), 2):
             even += load(weights, chosen[np.uint64(k - 1)], lane)
             odd += load(weights, chosen[np.uint64(k)], lane)
         if len(chosen) % 2:
             even += load(weights, chosen[-1], lane)
-        store(out, t, lane, even + odd)
+        store(out, t, lane, even + odd + load(base, b, lane))
+        total += even + odd
+    if out.shape[1] > width:
+        store(out, t, width, load(base, b, width) - splat(lane_sum(total)))
 
 
 @inline
@@ -55,7 +63,7 @@ def adagrad_step(
 ) -> None:
     """Move the chosen rows against gradient[t], with one AdaGrad accumulator for each row."""
     norm = splat(0)
-    for lane in range(0, weights.shape[1], LANES):
+    for lane in range(0, gradient.shape[1], LANES):
         norm = fma(load(gradient, t, lane), load(gradient, t, lane), norm)
     square = lane_sum(norm)
     for row in chosen:
@@ -69,30 +77,3 @@ def adagrad_step(
 def score_items(weights: Floats, features: Ids, base: Floats, scores: Floats) -> None:
     for t in range(len(features)):
         add_rows(weights, features[t], base, 0, scores, t)
-
-
-@kernel
-def _compact(weights: Floats, used: Flags) -> int:
-    count = 0
-    for row in range(len(weights)):
-        for lane in range(0, weights.shape[1], LANES):
-            rounded = load(weights, row, lane) + splat(_ROUNDER) - splat(_ROUNDER)
-            large = zero_below(rounded, splat(_LEAST)) - zero_below(splat(0) - rounded, splat(_LEAST))
-            store(weights, count, lane, large)
-            used[row] |= at_least(large * large, splat(_STEP**2)) != 0
-        count += used[row]
-    return count
-
-
-def compact(weights: Floats, always: int) -> tuple[Floats, Flags]:
-    """Round weights, and keep the first `always` rows and the others that are not all zero.
-
-    Returns those rows, and a flag for each that says whether it is kept. Overwrites `weights`.
-    """
-    used = np.arange(len(weights)) < always
-    count = _compact(weights, used)
-    if 2 * count > len(weights):
-        return weights[:count], used
-    kept = rows(count, weights.shape[1])
-    kept[:] = weights[:count]
-    return kept, used

@@ -19,15 +19,14 @@ from spanwright.features.scorer import Scorer
 from spanwright.features.table import FeatureTable
 from spanwright.features.templates import Functions
 from spanwright.learn.crf import Examples, Settings, Trainer
-from spanwright.learn.linear import compact
 from spanwright.metrics import Report
 from spanwright.modelfile import Folder, field, require, strings
-from spanwright.simd import padded
 from spanwright.strings import Strings, concatenate
 from spanwright.tasks import lists
 from spanwright.tasks.batch import Batch
 from spanwright.tasks.corpus import Corpus
 from spanwright.tasks.lexicon import Lexicon
+from spanwright.weights import Weights, dense_width
 
 MAX_LABELS = 2048
 MAX_WEIGHT_BYTES = 1 << 30  # Past this, training leaves out the rarest features.
@@ -65,7 +64,7 @@ class SequenceAnnotator(ABC):
         layer: str,
         states: list[str],
         table: FeatureTable,
-        weights: Floats,
+        weights: Weights,
         transitions: Floats,
         lexicon: Lexicon,
         functions: Functions,
@@ -73,7 +72,7 @@ class SequenceAnnotator(ABC):
     ) -> None:
         self.layer, self.states, self.lexicon, self.info = layer, states, lexicon, info
         self.table, self.weights, self.functions = table, weights, functions
-        self._scorer = Scorer(table, weights, len(states), functions)
+        self._scorer = Scorer(table, weights, functions)
         self._chain = Chain(transitions)
         self.columns = self._scorer.plan.columns
         shown = list(map(self.show, states))
@@ -140,7 +139,7 @@ class SequenceAnnotator(ABC):
             tokens = np.concatenate([tokens, dev.tokens + len(types.offsets)])
             types = concatenate([types, dev.types])
             bounds = np.concatenate([bounds, dev.bounds[1:] + len(gold)])
-        max_rows = MAX_WEIGHT_BYTES // (4 * padded(len(states)))
+        max_rows = MAX_WEIGHT_BYTES // (4 * dense_width(len(states)))
         found = Extraction(plan, types, tokens, bounds, len(corpus.bounds) - 1, max_rows)
         settings = Settings()
         trainer = Trainer(
@@ -155,7 +154,9 @@ class SequenceAnnotator(ABC):
 
         fit = trainer.fit(judge if dev else None)
         del found.features, trainer.examples, trainer.state
-        weights, used = compact(fit.weights, len(plan.templates))
+        weights, used = Weights.rounded(fit.weights, len(states)).pruned(len(plan.templates))
+        transitions, passes = fit.transitions, fit.passes
+        del fit
         positions, words = corpus.types.only(0).distinct()
         lexicon = Lexicon.count(words, positions[corpus.tokens], gold)
         info = {
@@ -163,14 +164,14 @@ class SequenceAnnotator(ABC):
             "settings": {**asdict(settings), "seed": seed},
             "sentences": len(corpus.bounds) - 1,
             "tokens": len(gold),
-            "passes": fit.passes,
+            "passes": passes,
             "column": corpus.column,
             "scheme": corpus.scheme,
             "dev_score": None,
         }
         layer = corpus.layer if cls.task == "tag" and corpus.layer else cls.default_layer
         table = found.table(used)
-        trained = cls(layer, states, table, weights, fit.transitions, lexicon, functions, info)
+        trained = cls(layer, states, table, weights, transitions, lexicon, functions, info)
         if dev:
             path = trained.best_path(dev.types.take(dev.tokens), dev.bounds)
             info["dev_score"] = cls.judge(dev, path, states)
@@ -198,11 +199,15 @@ class SequenceAnnotator(ABC):
         self.fill(batch, layer, np.concatenate(paths), np.concatenate(probabilities))
 
     def predict(self, sentences: Any, columns: lists.Columns | None) -> list[list[str]]:
-        tokens, bounds = lists.to_tokens(lists.as_lists(sentences, "sentences"), columns, self.columns)
+        tokens, bounds = lists.to_tokens(
+            lists.as_lists(sentences, "sentences"), columns, self.columns
+        )
         return unflatten(self._shown[self.best_path(tokens, bounds)].tolist(), bounds)
 
     def marginals(self, sentences: Any, columns: lists.Columns | None) -> list[Floats]:
-        tokens, bounds = lists.to_tokens(lists.as_lists(sentences, "sentences"), columns, self.columns)
+        tokens, bounds = lists.to_tokens(
+            lists.as_lists(sentences, "sentences"), columns, self.columns
+        )
         parts = [
             self._chain.infer(scores, local, np.zeros(len(scores), np.int32)).marginals
             for scores, local in self._chunks(tokens, bounds)
@@ -238,7 +243,7 @@ class SequenceAnnotator(ABC):
         transitions = folder.get("transitions.f32", len(states) + 1, len(states) + 1)
         allowed = cls.allowed(states)
         require(
-            (abs(transitions[allowed]) < 1e30).all() and np.isneginf(transitions[~allowed]).all(),
+            (abs(transitions[allowed]) < 1e20).all() and np.isneginf(transitions[~allowed]).all(),
             "a transition is out of range",
         )
         table, weights = store.load_linear(record, folder, len(states))

@@ -124,7 +124,9 @@ class SpanFinder(SequenceAnnotator):
         ours, theirs = _on_tokens(gold, right), _on_tokens(predicted, given)
         report = span_report(*([(s[:2], s[2]) for s in side] for side in (ours, theirs)))
         edges = bounds.tolist()
-        return report.add_tokens(schemes.encode(ours, edges), schemes.encode(theirs, edges), bounds, known)
+        return report.add_tokens(
+            schemes.encode(ours, edges), schemes.encode(theirs, edges), bounds, known
+        )
 
 
 def _on_tokens(docs: Sequence[Doc], layers: list[SpanLayer]) -> list[schemes.TokenSpan]:

@@ -16,11 +16,15 @@ from spanwright.tasks.pairing import same_words
 from spanwright.tasks.sequence import COMMON_TEMPLATES, SequenceAnnotator
 
 _TEMPLATES = """\
+word[0]
+prefix5[0]
 length[0]
 hyphen[0]
 digits[0]
 suffix2[-1,1]
 lower[-2] & lower[-1]
+lower[-2] & lower[0]
+lower[0] & lower[2]
 lower[0] & shape[1]
 """
 

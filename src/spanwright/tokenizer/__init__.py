@@ -48,7 +48,9 @@ class Tokenizer:
         offsets = np.empty((len(chars), 2), np.int64)
         count = rules.find_tokens(chars, unicode.TABLE, self._words, options, offsets)
         offsets, bounds = offsets[:count], np.empty(count + 1, np.int64)
-        found = find_sentences(chars, offsets, unicode.TABLE, self._words, not self.sentences, bounds)
+        found = find_sentences(
+            chars, offsets, unicode.TABLE, self._words, not self.sentences, bounds
+        )
         bounds[found] = count
         starts = bounds_of(len(text) + 1 for text in texts)
         text_bounds = offsets[:, 0].searchsorted(starts)

@@ -51,7 +51,9 @@ def for_tokens(words: Strings, counts: Ints, sample: Sequence[str]) -> Tokenizer
 
     def mistakes(tokenizer: Tokenizer) -> float:
         split = np.diff(tokenizer.split(odd).text_bounds) > 1
-        return float(counts[~plain][split].sum() + frequency.get("-", 0) / 2 * (not tokenizer.hyphens))
+        return float(
+            counts[~plain][split].sum() + frequency.get("-", 0) / 2 * (not tokenizer.hyphens)
+        )
 
     best, fewest = _best(base, mistakes)
     if counts[(union & ALNUM == 0) | (union & UNSPACED > 0)].sum() < fewest:
@@ -69,7 +71,9 @@ def _abbreviations(frequency: dict[str, int], plain: Strings, counts: Ints) -> t
     for key, count in zip(hashes[shared].tolist(), counts[shared].tolist(), strict=True):
         bare[key] += count
     found = zip(dotted.items(), bare.values(), strict=True)
-    return tuple(sorted({unicode.fold(w) for (w, n), without in found if n > without and len(w) > 1}))
+    return tuple(
+        sorted({unicode.fold(w) for (w, n), without in found if n > without and len(w) > 1})
+    )
 
 
 def _with_sentences(tokenizer: Tokenizer, sample: Sequence[str]) -> Tokenizer:

@@ -49,7 +49,17 @@ _EYES, _NOSES, _MOUTHS, _WIDE_EYES, _IN_NUMBER, _IN_ADDRESS, _ENDS_URL, _TRAILS_
 )
 _SETS = np.zeros(129, np.int64)
 for _bit, _members in enumerate(
-    [":;=", "-'^o", ")(][DPpOo/\\|*3S", "^-oOT><", ".,:/", "._%+-'", '<>"', ".,;:!?']}*", "-*=_~+#$<>/`'^"]
+    [
+        ":;=",
+        "-'^o",
+        ")(][DPpOo/\\|*3S",
+        "^-oOT><",
+        ".,:/",
+        "._%+-'",
+        '<>"',
+        ".,;:!?']}*",
+        "-*=_~+#$<>/`'^",
+    ]
 ):
     _SETS[list(_members.encode())] |= 1 << _bit
 

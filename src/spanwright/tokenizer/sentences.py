@@ -39,10 +39,15 @@ def find_sentences(
             if chars[start] == _COMMA or _COLON <= chars[start] <= _SEMICOLON:
                 begins = False
             elif not table[chars[mark], CLASS] & STOP:  # An abbreviation
-                is_title = kind_of(chars, mark, after - 1, table, words) & TITLE or after - mark == 2
+                is_title = (
+                    kind_of(chars, mark, after - 1, table, words) & TITLE or after - mark == 2
+                )
                 starter = bits & UPPER and kind_of(chars, start, end, table, words) & STARTER
                 begins = bool(starter) and not is_title
-            elif chars[mark] == _ELLIPSIS or chars[mark] == chars[after - 2] == chars[after - 1] == _DOT:
+            elif (
+                chars[mark] == _ELLIPSIS
+                or chars[mark] == chars[after - 2] == chars[after - 1] == _DOT
+            ):
                 begins = bool(lead & UPPER) and gap < start
             else:
                 is_short = stop > first and mark - offsets[stop - 1, 0] <= 2 and chars[mark] == _DOT

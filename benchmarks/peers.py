@@ -1,6 +1,6 @@
 """The tools that Spanwright is timed against, each set up as its own users would."""
 
-from functools import lru_cache
+from functools import cache
 from itertools import groupby
 from pathlib import Path
 
@@ -16,7 +16,7 @@ def _shape(word: str) -> str:
     return "".join(kind for kind, _ in groupby(kinds))
 
 
-@lru_cache(maxsize=None)
+@cache
 def _spelling(word: str) -> tuple:
     """Everything that depends on one word alone, as finished feature strings."""
     lower, shape = word.lower(), _shape(word)
@@ -36,7 +36,7 @@ def _features(words: Sentence, tags: Sentence | None) -> list[list[str]]:
             *c[0], *b[1], *d[2], a[3], e[4],
             f"b-={b[5]}|{c[5]}", f"b+={c[5]}|{d[5]}", f"sss={b[6]}|{c[6]}|{d[6]}",
         ]
-        for a, b, c, d, e in zip(padded, padded[1:], padded[2:], padded[3:], padded[4:], strict=False)
+        for a, b, c, d, e in zip(*(padded[i:] for i in range(5)), strict=False)
     ]  # fmt: skip
     if tags:
         pos = ["<s>", "<s>", *tags, "</s>", "</s>"]

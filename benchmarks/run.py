@@ -155,12 +155,12 @@ def spacy(options: argparse.Namespace, scratch: Path) -> None:
 def commands(options: argparse.Namespace, scratch: Path) -> None:
     """Whole processes: with an empty cache of compiled code, and then with a full one."""
     corpus, model = CORPORA["uner"], scratch / "ner.sw"
-    files = {split: corpus.file(options.data, split) for split in ("train", "dev", "test")}
+    data, dev, test = (corpus.file(options.data, split) for split in ("train", "dev", "test"))
     heading("Command", "First run", "Later runs")
     for number, (name, arguments) in enumerate({
         "`annotate --text`": ["annotate", "--text", "Maria Lopez flew from Chicago to Berlin."],
-        "`train spans`, uner, with `--dev`": ["train", "spans", files["train"], "--dev", files["dev"], "-o", model],
-        "`evaluate`, uner": ["evaluate", model, files["test"]],
+        "`train spans`, uner, with `--dev`": ["train", "spans", data, "--dev", dev, "-o", model],
+        "`evaluate`, uner": ["evaluate", model, test],
     }.items()):  # fmt: skip
         cache = {**os.environ, "NUMBA_CACHE_DIR": str(scratch / f"cache{number}")}
         first, *later = (_run(*CLI, *arguments, env=cache) for _ in range(4))

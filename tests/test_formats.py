@@ -140,6 +140,10 @@ def test_multiword_tokens_and_empty_nodes(file, written):
     assert written(doc, "conllu") == FRENCH + "# the end\n"
 
 
+def test_trailing_spaces_do_not_reach_the_labels(file):
+    assert spans(sw.read(file(conllu("1 a 0 NER=B-X").replace("\n", " \n")))) == [("a", "X")]
+
+
 def test_text_is_rebuilt_without_a_comment(file):
     assert sw.read(file(FRENCH.split("\n", 1)[1]))[0].text == "Du vin, don't"
 
@@ -248,6 +252,8 @@ def test_fitting_spans_to_tokens(file, written, text, given, tags, warning):
     ("name", "content", "message"),
     [
         ("a.conll", "a NN O\nb O\n", "a.conll:2: 'b O' has 2 columns, but the other lines have 3"),
+        ("a.tsv", "a\tO\nb\tO\tx\nc\tO\n", "a.tsv:2: .*has 3 columns"),
+        ("a.tsv", '"a"\t"O"\n', "every field is in quotes"),
         ("a.conll", "a\nb O\nc O\n", "a.conll:1: 'a' has 1 column"),
         ("a.conll", b"a O\n" * 30_000 + b"Espa\xf1a O\n", "a.conll:30001: .*--encoding"),
         ("a.conll", "a O\n".encode("utf-16"), "a.conll:1: .*--encoding"),

@@ -117,7 +117,7 @@ def test_a_million_repeats_take_linear_time(piece):
             "It's well-made, no?",
             "It's|well-made|,|no|?",
         ),
-        (["I wo n't go , well - known ."], "It's well-made.", "It|'s|well|-|made|."),
+        (["I wo n't go , it 's well - known , 80's ."], "It's well-made.", "It|'s|well|-|made|."),
         (["L' eau , qu' il boit ."], "L'ami, ici.", "L'|ami|,|ici|."),
         (["1 tbsp. oil , cold", "2 tbsp. milk ."], "3 Tbsp. rum.", "3|Tbsp.|rum|."),
         (["我 在 北 京 。", "a 1 2"], "北京12", "北|京|1|2"),

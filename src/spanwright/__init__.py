@@ -1,4 +1,4 @@
-"""Spanwright: train text annotators in about a second, and run them at millions of words a second."""
+"""Train text annotators in about a second, and run them at millions of words a second."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

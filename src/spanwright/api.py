@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 from importlib import resources
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -84,7 +84,7 @@ def train(
 
     held_out = None
     if _are_lists(dev):
-        words, tags, *extra = dev  # type: ignore[misc]
+        words, tags, *extra = cast(Any, dev)
         held_out = corpus.from_lists(words, tags, extra[0] if extra else None, plan.columns, spans)
     elif dev is not None:
         docs = labelled_docs(dev, reading)

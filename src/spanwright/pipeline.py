@@ -14,7 +14,7 @@ from spanwright.modelfile import field, require, strings
 from spanwright.tasks import TASKS, Annotator
 from spanwright.tasks.batch import Batch, batches, own_docs
 from spanwright.tasks.lists import Columns, Sentences
-from spanwright.tokenizer import KINDS, Tokenizer
+from spanwright.tokenizer import KINDS, SWITCHES, Tokenizer
 
 
 class Model:
@@ -121,11 +121,9 @@ def read_model(file: IO[bytes], name: str, functions: Functions) -> Model:
     with modelfile.reading(file, name) as (manifest, folder):
         options = field(manifest, "tokenizer", dict)
         require(options["kind"] in KINDS, "the tokenizer is unknown")
-        tokenizer = Tokenizer(
-            options["kind"],
-            *(field(options, key, bool) for key in ("clitics", "hyphens", "elisions", "sentences")),
-            *(tuple(strings(options, key)) for key in ("abbreviations", "vocabulary")),
-        )  # type: ignore[arg-type]
+        chosen: dict[str, Any] = {key: field(options, key, bool) for key in SWITCHES}
+        chosen |= {key: tuple(strings(options, key)) for key in ("abbreviations", "vocabulary")}
+        tokenizer = Tokenizer(options["kind"], **chosen)
         annotators = [
             TASKS[record["task"]].load(record, folder.folder(number), functions, name)
             for number, record in enumerate(field(manifest, "annotators", list))

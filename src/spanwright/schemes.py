@@ -97,7 +97,7 @@ def decode(tags: Sequence[str], bounds: Ints) -> TokenSpans:
 def encode(spans: Sequence[TokenSpan], bounds: Sequence[int], scheme: str = "iob2") -> list[str]:
     """The tags of spans that do not overlap."""
     tags = ["O"] * bounds[-1]
-    first, inner, last, only = SCHEMES[scheme]
+    first, inner, last, only = tuple(SCHEMES[scheme])
     for start, end, label in spans:
         prefixes = only if end - start == 1 else first + inner * (end - start - 2) + last
         tags[start:end] = [join_tag(prefix, label) for prefix in prefixes]

@@ -219,7 +219,7 @@ def exp(builder: Any, x: Any) -> Any:
 
 @_operation(types.int64, None, types.int64, types.int64)
 def match_pairs(builder: Any, matrix: _Matrix, row: Any, key: Any) -> Any:
-    """For a row of eight int64, a bit mask of the even ones that are `key` and odd ones that are 0."""
+    """Of eight int64, a bit mask of the even ones that are `key` and odd ones that are 0."""
     kind = ir.VectorType(_I64, 8)
     pair = builder.insert_element(ir.Constant(kind, [0] * 8), key, _I32(0))
     wanted = builder.shuffle_vector(pair, pair, ir.Constant(ir.VectorType(_I32, 8), [0, 1] * 4))

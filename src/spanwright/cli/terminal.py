@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from rich.console import Console
 
 _PATIENCE = 0.5  # Seconds of work before a bar appears
-_CONTROLS = {code: "\ufffd" for code in (*range(32), *range(127, 160), *range(0xD800, 0xE000))}
+_CONTROLS = dict.fromkeys((*range(32), *range(127, 160), *range(55296, 57344)), "�")
 _CONTROLS.update(dict.fromkeys(map(ord, "\t\n\r"), " "))
 
 

@@ -59,16 +59,18 @@ def show_report(report: "Report", as_json: bool) -> None:
         print(json.dumps(report.to_dict()))
         return
     is_spans, total = report.task == "spans", report.total
+    unknown = counted(report.unknown_tokens or 0, "token")
+    name, unit = ("F1", "span") if is_spans else ("Accuracy", "token")
     figures = [
-        ("F1" if is_spans else "Accuracy", report.score, f"of {counted(total.gold, 'span' if is_spans else 'token')}"),
+        (name, report.score, f"of {counted(total.gold, unit)}"),
         ("Baseline", report.baseline, "each word's most frequent tag"),
         ("Precision", total.precision if is_spans else None, ""),
         ("Recall", total.recall if is_spans else None, ""),
         ("Token accuracy", report.token_accuracy if is_spans else None, ""),
         ("Known words", report.known_accuracy, ""),
-        ("Unknown words", report.unknown_accuracy, f"of {counted(report.unknown_tokens or 0, 'token')}"),
+        ("Unknown words", report.unknown_accuracy, f"of {unknown}"),
         ("Whole sentences", report.sentence_accuracy, f"of {report.sentences or 0:,}"),
-    ]  # fmt: skip
+    ]
     _table((name, f"{value:6.2f}", note) for name, value, note in figures if value is not None)
     print()
     _table(

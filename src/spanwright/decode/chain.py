@@ -109,7 +109,7 @@ def forward_backward(
     scores: Floats,
     leave: Floats,
     enter: Floats,
-    floor: float,
+    floor: float | np.float32,
     alpha: Floats,
     reach: Floats,
     live: Ids,

@@ -98,7 +98,7 @@ class _Cache:
 
 
 class Scorer:
-    """Gives each token a row of scores, up to a constant, padded with -inf. Safe to share between threads."""
+    """Gives each token a row of scores, up to a constant, padded with -inf. Thread-safe."""
 
     def __init__(self, table: FeatureTable, weights: Weights, functions: Functions) -> None:
         self.plan = plan = Plan(table.templates, functions)
@@ -140,10 +140,11 @@ class Scorer:
             self._fold(cache, first, first + len(new))
         plan, slots = self.plan, len(self.plan.joint)
         scores = np.empty((count, self._base.shape[1]), np.float32)
+        near = np.empty((len(plan.offsets), count), np.int32)
+        keys, found = np.empty((slots, count), np.int64), np.empty((count, slots), np.int32)
         _score(
             plan.joint, self._window, cache.hashes, self._index.slots, self._unknown, self._weights,
-            cache.folded, types, bounds, plan.offsets, np.empty((len(plan.offsets), count), np.int32),
-            np.empty((slots, count), np.int64), np.empty((count, slots), np.int32), self._base, scores,
+            cache.folded, types, bounds, plan.offsets, near, keys, found, self._base, scores,
         )  # fmt: skip
         self._idle.append(cache)
         return scores

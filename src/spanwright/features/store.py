@@ -41,7 +41,7 @@ def load_linear(
     shapes = [(count, len(t.atoms)) for count, t in zip(counts, templates, strict=True)]
     bounds = bounds_of(count * atoms for count, atoms in shapes)
     values, ids = folder.get_strings("values"), folder.get("features.i32", bounds[-1])
-    require(((0 < ids) & (ids < RESERVED + len(values.offsets))).all(), "a value is missing")
+    require(((ids > 0) & (ids < RESERVED + len(values.offsets))).all(), "a value is missing")
     parts = zip(np.split(ids, bounds[1:-1]), shapes, strict=True)
     table = FeatureTable(templates, values, [part.reshape(shape) for part, shape in parts])
 

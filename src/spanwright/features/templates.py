@@ -10,7 +10,7 @@ from spanwright.errors import TemplateError, choices, quoted
 Functions = Mapping[str, Callable[[str], object]]
 
 # In the order of the codes that attributes.py switches on.
-ATTRIBUTES = ("word", "lower", "prefix", "suffix", "shape", "pattern")
+ATTRIBUTES: tuple[str, ...] = ("word", "lower", "prefix", "suffix", "shape", "pattern")
 ATTRIBUTES += ("case", "hyphen", "digits", "length", "edge")
 MAX_OFFSET = 50
 MAX_ATOMS = 8

@@ -27,7 +27,7 @@ class Block:
         """The value of its `# text =` comment."""
         for _, line in self.others:
             if match := _TEXT.match(line):
-                return line[match.end() :]
+                return line[match.end() :].strip()
         return None
 
 

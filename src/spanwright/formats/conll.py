@@ -95,7 +95,7 @@ class Columns:
         sentences = [block.rows for block in _blocks(head, 0, self.separator, "")]
         widths = Counter(len(row) for rows in sentences for row in rows)
         self.width, count = widths.most_common(1)[0] if widths else (1, 0)
-        self.regular = count >= 0.95 * widths.total()
+        self.regular = count >= widths.total() - max(tabbed * 2, widths.total() // 20)
         sentences = [[row for row in rows if len(row) == self.width] for rows in sentences]
         self.sentences = [rows for rows in sentences if rows]
         self.header = self._take_header()
@@ -155,6 +155,12 @@ class Columns:
 
 def read(head: list[str], rest: Iterator[str], source: str, options: Reading) -> Iterator[Doc]:
     columns = Columns(head)
+    cells = [cell for values in columns.values for cell in values]
+    if cells and all(len(cell) > 2 and cell[0] == cell[-1] == '"' for cell in cells):
+        raise CorpusError(
+            f"{source}: every field is in quotes, as in {cells[0]}. In a file of columns a quote "
+            "is a character like any other: save it with tabs, and without quoting."
+        )
     layout = Layout(
         "conll", tuple(columns.names), columns.label, columns.span_column, columns.separator
     )

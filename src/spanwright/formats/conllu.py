@@ -30,9 +30,7 @@ def recognises(head: list[str]) -> bool:
 def _blocks(lines: Iterable[str], source: str) -> Iterator[Block]:
     block = Block(1)
     for number, line in enumerate(lines, 1):
-        fields = line.split("\t")
-        if len(fields) > len(FIELDS) and line[0] != "#":
-            fields = line.rstrip("\t ").split("\t")
+        fields = line.rstrip("\t ").split("\t")
         if len(fields) == len(FIELDS) and fields[0] == str(len(block.rows) + 1):
             block.rows.append(fields)
         elif line.strip():

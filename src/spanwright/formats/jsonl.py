@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import chain
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
@@ -98,10 +98,9 @@ def _tokenised(text: str | None, words: list[str], fields: dict[str, Any], where
         doc.text, doc.offsets = text, pairs(found or []) if given is None else given
     if isinstance(sentences := fields.get("sentences"), list):
         ranges = _integers(sentences, (len(sentences), 2))
-        if ranges is not None and np.array_equal([0, *ranges[:, 1]], [*ranges[:, 0], len(words)]):
-            if (ranges[:, 0] < ranges[:, 1]).all():
-                doc.bounds = np.append(0, ranges[:, 1])
-                del fields["sentences"]
+        if ranges is not None and _tile(ranges, len(words)):
+            doc.bounds = np.append(0, ranges[:, 1])
+            del fields["sentences"]
     for name, values in list(fields.items()):
         if _is_list_of(values, str) and len(values) == len(words) and (words or name in TAG_NAMES):
             doc.token_layers[name] = fields.pop(name)
@@ -128,6 +127,11 @@ def _integers(value: object, shape: tuple[int, int]) -> np.ndarray | None:
 def _in_order(offsets: np.ndarray, length: int) -> bool:
     steps = np.diff(offsets, axis=0, prepend=0, append=length)
     return bool((steps >= 0).all() and (offsets[:, 0] <= offsets[:, 1]).all())
+
+
+def _tile(ranges: np.ndarray, length: int) -> bool:
+    starts, ends = ranges.T
+    return [0, *ends] == [*starts, length] and bool((starts < ends).all())
 
 
 def _look_like_spans(value: object) -> bool:
@@ -196,7 +200,7 @@ def to_record(doc: Doc) -> dict[str, Any]:
         bounds = doc.sentence_bounds.tolist()
         record["tokens"] = doc.words
         record["offsets"] = doc.token_offsets.tolist()
-        record["sentences"] = list(zip(bounds, bounds[1:], strict=False))
+        record["sentences"] = list(pairwise(bounds))
         spelled = [layer.column for layer in doc.span_layers.values()] if doc.layout else []
         for name, values in doc.token_layers.items():
             if name not in spelled:

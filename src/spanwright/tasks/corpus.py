@@ -129,8 +129,8 @@ class _Found:
 
     def corpus(self, sample: list[str], tokenizer: Tokenizer | None, width: int) -> Corpus:
         positions, types = concatenate(self._types or [Strings.of(*[[]] * width)]).distinct()
+        tokens, lengths, labels = map(np.concatenate, (self._tokens, self._lengths, self._labels))
         return Corpus(
-            types, positions[np.concatenate(self._tokens)], bounds_of(np.concatenate(self._lengths)),
-            np.concatenate(self._labels), list(self._names), sample, tokenizer, self.column,
-            self.scheme,
+            types, positions[tokens], bounds_of(lengths), labels, list(self._names), sample,
+            tokenizer, self.column, self.scheme,
         )  # fmt: skip

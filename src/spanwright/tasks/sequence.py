@@ -35,6 +35,7 @@ _PROBES = 50
 
 COMMON_TEMPLATES = """
 bias
+word[0]
 lower[-2..2]
 shape[-2..2]
 prefix1[0]

@@ -22,7 +22,6 @@ from spanwright.tasks.pairing import same_texts, same_words
 from spanwright.tasks.sequence import COMMON_TEMPLATES, SequenceAnnotator
 
 _TEMPLATES = """\
-word[0]
 lower{-4..-1}
 lower{1..4}
 lower[1] & lower[2]
@@ -70,9 +69,10 @@ class SpanFinder(SequenceAnnotator):
 
     @classmethod
     def costs(cls, states: list[str], gold: Ids, margin: float) -> Floats:
-        """The rarer spans are, the more a miss costs: accuracy would favour silence, F1 does not."""
+        """The rarer spans are, the more a miss costs: accuracy favours silence, F1 does not."""
         costs = super().costs(states, gold, margin)
-        odds = max(1, np.count_nonzero(gold == 0)) / np.count_nonzero(gold)
+        inside = int(np.count_nonzero(gold))
+        odds = max(1, len(gold) - inside) / inside
         costs[1:, 0] += np.clip(_MISS_COST * np.log(odds), 0, _MAX_MISS_COST)
         return costs
 

@@ -16,7 +16,6 @@ from spanwright.tasks.pairing import same_words
 from spanwright.tasks.sequence import COMMON_TEMPLATES, SequenceAnnotator
 
 _TEMPLATES = """\
-word[0]
 prefix5[0]
 length[0]
 hyphen[0]

@@ -15,6 +15,7 @@ from spanwright.tokenizer.sentences import find_sentences
 from spanwright.tokenizer.words import Words, word_table
 
 KINDS = {"rules": 0, "whitespace": rules.BY_SPACE, "characters": rules.BY_CHARACTER}
+SWITCHES = ("clitics", "hyphens", "elisions", "sentences")
 
 
 class Split(NamedTuple):
@@ -57,6 +58,6 @@ class Tokenizer:
         return Split(Strings(chars, offsets), bounds[: found + 1], text_bounds, starts[:-1])
 
     def __str__(self) -> str:
-        splits = [name for name in ("clitics", "hyphens", "elisions") if getattr(self, name)]
+        splits = [name for name in SWITCHES[:-1] if getattr(self, name)]
         detail = f", splitting {' and '.join(splits)}" if splits and self.kind == "rules" else ""
         return self.kind + detail + ("" if self.sentences else "; a line is a sentence")

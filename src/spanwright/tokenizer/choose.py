@@ -1,5 +1,6 @@
 """Choose the tokenizer that best reproduces a corpus."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
@@ -9,17 +10,18 @@ from spanwright import unicode
 from spanwright.arrays import Ints
 from spanwright.doc import Doc
 from spanwright.strings import Strings
-from spanwright.tokenizer import Tokenizer
+from spanwright.tokenizer import SWITCHES, Tokenizer
 from spanwright.tokenizer.rules import LONGEST_KNOWN
 from spanwright.unicode import ALNUM, CLASS, LETTER, MARK, UNSPACED
 
+_CLITIC = re.compile(r"n['’]t|['’][a-z]{1,2}")
 _SPLIT_SENTENCES = 0.2  # If the splitter cuts more of the examples, they are not sentences.
 
 
 def _best(tokenizer: Tokenizer, mistakes: Callable[[Tokenizer], float]) -> tuple[Tokenizer, float]:
     """Flip each of the rules' options where that helps."""
     fewest = mistakes(tokenizer)
-    for option in "clitics", "hyphens", "elisions":
+    for option in SWITCHES[:-1]:
         flipped = replace(tokenizer, **{option: not getattr(tokenizer, option)})  # type: ignore[arg-type]
         if (count := mistakes(flipped)) < fewest:
             tokenizer, fewest = flipped, count
@@ -30,7 +32,7 @@ def for_tokens(words: Strings, counts: Ints, sample: Sequence[str]) -> Tokenizer
     """From a corpus's distinct words with their counts, and the text of some of its sentences.
 
     The rules are wrong about each word that they split. White space is wrong about punctuation,
-    which people write attached, and a hyphen that stands alone was likely cut from a word.
+    which people write attached, and a lone clitic or hyphen was likely cut from a word.
     """
     unicode.prepare(words.chars)
     classes = unicode.TABLE[:, CLASS][np.append(words.chars, 0)]
@@ -43,17 +45,20 @@ def for_tokens(words: Strings, counts: Ints, sample: Sequence[str]) -> Tokenizer
     plain = np.minimum.reduceat(classes & (ALNUM | MARK), ranges.ravel())[::2] > 0
     odd = words.take(np.flatnonzero(~plain)).column()
     frequency = dict(zip(odd, counts[~plain].tolist(), strict=True))
-    unspaced = words.take(np.flatnonzero((union & UNSPACED > 0) & (1 < letters))).column()
+    unspaced = words.take(np.flatnonzero((union & UNSPACED > 0) & (letters > 1))).column()
     base = Tokenizer(
         abbreviations=_abbreviations(frequency, words.take(np.flatnonzero(plain)), counts[plain]),
         vocabulary=tuple(sorted({word for word in unspaced if len(word) <= LONGEST_KNOWN})),
     )
 
+    clitics = sum(count for word, count in frequency.items() if _CLITIC.fullmatch(word))
+
     def mistakes(tokenizer: Tokenizer) -> float:
-        split = np.diff(tokenizer.split(odd).text_bounds) > 1
-        return float(
-            counts[~plain][split].sum() + frequency.get("-", 0) / 2 * (not tokenizer.hyphens)
+        split = counts[~plain][np.diff(tokenizer.split(odd).text_bounds) > 1].sum()
+        unsplit = clitics * (not tokenizer.clitics) + frequency.get("-", 0) / 2 * (
+            not tokenizer.hyphens
         )
+        return float(split + unsplit)
 
     best, fewest = _best(base, mistakes)
     if counts[(union & ALNUM == 0) | (union & UNSPACED > 0)].sum() < fewest:

@@ -87,7 +87,8 @@ def _run(chars: Chars, i: int, table: Ids, wanted: int) -> int:
 @helper
 def _cluster(chars: Chars, i: int, table: Ids) -> int:
     """One character as a reader sees it: with its marks, a whole flag, or joined emoji."""
-    i += 1 + (0x1F1E6 <= min(chars[i], chars[i + 1]) and max(chars[i], chars[i + 1]) <= 0x1F1FF)
+    is_flag = 0x1F1E6 <= chars[i] <= 0x1F1FF and 0x1F1E6 <= chars[i + 1] <= 0x1F1FF
+    i += 2 if is_flag else 1
     while _class(chars, i, table) & MARK or (
         chars[i - 1] == _JOINER and _class(chars, i, table) & SYMBOL
     ):
@@ -169,7 +170,7 @@ def _word(chars: Chars, start: int, end: int, table: Ids, words: Words, options:
             return _url(chars, end, table)
         else:
             is_firm = link == _AMPERSAND and bool(before & after & UPPER)
-            joins = is_firm or link == _UNDERSCORE or link == _MIDDLE_DOT
+            joins = is_firm or link in (_UNDERSCORE, _MIDDLE_DOT)
         if not joins:
             break
         part, end = end + 1, onward

@@ -21,7 +21,8 @@ def _layer(doc: Doc, label: str | None) -> str:
         )
     raise CorpusError(
         f"{doc.where()}: {quoted(doc.text)} has no labels. Put a word and its label on each line, "
-        'parted by a tab or a space (not a comma); or use JSONL with "spans", or with "tokens" and "tags".'
+        'parted by a tab or a space (not a comma); '
+        'or use JSONL with "spans", or with "tokens" and "tags".'
     )
 
 

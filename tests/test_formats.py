@@ -53,12 +53,19 @@ def conllu(*lines):
         ("null\tNA\nNone\tnan\n", [[("null", "NA"), ("None", "nan")]]),
         ("\ufeffa\tX\r\nb\tY\r\n\r\n", [[("a", "X"), ("b", "Y")]]),
         ("a\tX\rb\tY\r", [[("a", "X"), ("b", "Y")]]),
-        ("a   X \n  b  Y\nc\t\tZ\t\nd \t W\n", [[("a", "X"), ("b", "Y"), ("c", "Z"), ("d", "W")]]),
+        ("a   X \n  b  Y\nc\tZ\n", [[("a", "X"), ("b", "Y"), ("c", "Z")]]),
+        ("c\t\tZ\t\nd \t W\n", [[("c", "Z"), ("d", "W")]]),
         ("Token\tLabel\na\tX\n", [[("a", "X")]]),
         ("tag word\n\nX a\n", [[("a", "X")]]),
         ("Text NOUN\nme PRON\n", [[("Text", "NOUN"), ("me", "PRON")]]),
         ("1\ta\tB-X\t-\tbob\n2\tb\tO\t-\t-\n", [[("a", "B-X"), ("b", "O")]]),
         ("# global.columns = ID FORM NER X\n1\ta\tO\t_\n", [[("a", "O")]]),
+        ("1 a X\n2 b Y\n4 c X\n5 d X\n", [[("a", "X"), ("b", "Y"), ("c", "X"), ("d", "X")]]),
+        ("1 a X\n2 b Y\n\n3 c X\n", [[("a", "X"), ("b", "Y")], [("c", "X")]]),
+        ("1\ta\n2\tb\n3\tc\n", [[("a", None), ("b", None), ("c", None)]]),
+        ("1 NUM\n2 NUM\n3 NUM\n", [[("1", "NUM"), ("2", "NUM"), ("3", "NUM")]]),
+        ("B-X\ta\nO\tb\n", [[("a", "B-X"), ("b", "O")]]),
+        ("a O\n#a=b O\n", [[("a", "O"), ("#a=b", "O")]]),
         ("", []),
     ],
 )  # fmt: skip
@@ -179,6 +186,26 @@ def test_annotating_columns_adds_one_and_keeps_the_rest(file, written, recipes):
     assert written(recipes.pipe(docs), "conll") == expected
 
 
+def test_a_named_gold_column_survives_annotation(file, written):
+    model = sw.train("tag", file("word\ttag\na\tX\n"))
+    expected = "word\ttag\tpredicted_tag\na\tY\tX\n\n"
+    assert written(model.pipe(sw.read(file("word\ttag\na\tY\n"))), "conll") == expected
+
+
+def test_converting_keeps_names_tags_and_comments(file, written):
+    lines = '{"tokens":["a"],"tags":["B-X"],"pos":["N"]}\n{"tokens":["b"],"pos":["V"],"tags":["O"]}'
+    expected = "# global.columns = word tags pos\na\tB-X\tN\n\nb\tO\tV\n\n"
+    assert written(sw.read(file(lines)), "conll") == expected
+    assert sw.read(file(written(sw.read(file(FRENCH)), "conll")))[0].tags == ["X"] * 6
+    docs = sw.read(file("# sent_id = s7\n北\tB\n京\tE\n好\tS\n"))
+    record = json.loads(written(docs, "jsonl"))
+    assert (record["tags"], record["comments"]) == (["B", "E", "S"], [["# sent_id = s7"]])
+    assert json.loads(written(docs, "jsonl", scheme="iob2"))["tags"] == ["B", "I", "B"]
+    assert written(docs, "conllu").startswith("# sent_id = s7\n# text = 北 京 好\n1\t")
+    with pytest.raises(sw.CorpusError, match=r"in.conll:3: '0' is not a span tag"):
+        written(sw.read(file("a B-X\n\nb 0\n")), "conll", scheme="bilou")
+
+
 def test_jsonl_keeps_unknown_fields(file, written, recipes):
     record = {
         "text": "2 eggs", "spans": [{"start": 2, "end": 6, "label": "X", "score": 0.123456, "by": 1}],
@@ -253,6 +280,8 @@ def test_fitting_spans_to_tokens(file, written, text, given, tags, warning):
     [
         ("a.conll", "a NN O\nb O\n", "a.conll:2: 'b O' has 2 columns, but the other lines have 3"),
         ("a.tsv", "a\tO\nb\tO\tx\nc\tO\n", "a.tsv:2: .*has 3 columns"),
+        ("a.conll", "Address data\na\tX\nb\tY\n", "a.conll:1: 'Address data' has 1 column"),
+        ("a.conll", "a N O\n# O\nb N O\n", "a.conll:2: '# O' has 2 columns"),
         ("a.tsv", '"a"\t"O"\n', "every field is in quotes"),
         ("a.conll", "a\nb O\nc O\n", "a.conll:1: 'a' has 1 column"),
         ("a.conll", b"a O\n" * 30_000 + b"Espa\xf1a O\n", "a.conll:30001: .*--encoding"),
@@ -310,6 +339,9 @@ def test_compressed_files(file, tmp_path, suffix, codec):
         ("12 Elm St\n9 Oak Rd\n\n3 Ash Ave\n", 3, True),
         ("1\tHello there\n2\tBye now\n", 2, True),
         ("{a} b\n\n\nc\n", 2, True),
+        ("Maria Lopez\nJohn Smith\n\nAcme Corp\nNew York\n", 4, True),
+        ("Vitamin B\nPlan B\n", 2, True),
+        ("Ana flew home.\tpos\n", 1, True),
         ("in O\nOslo B-LOC\n", 1, False),
         ("the DT\ncat NN\n\na DT\ndog NN\n", 2, False),
         ("the\tDT\ncat\tNN\n", 1, False),

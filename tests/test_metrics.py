@@ -48,6 +48,45 @@ def test_known_words_baseline_and_a_label_never_seen():
     assert json.loads(json.dumps(report.to_dict()))["score"] == 75
 
 
+@pytest.mark.parametrize("format", ["conll", "conllu", "jsonl", None])
+@pytest.mark.parametrize("source", ["conll", "conllu", "jsonl"])
+@pytest.mark.parametrize(
+    ("task", "tags"),
+    [("tag", ["PROPN", "NOUN", "ADP", "ADJ"]), ("spans", ["B-PER", "O", "O", "B-ORG"])],
+)
+def test_score_never_takes_the_gold_labels_for_the_predictions(
+    en, tmp_path, source, format, task, tags
+):
+    gold, predicted = tmp_path / "gold", tmp_path / "predicted"
+    layer = "upos" if (source, task) == ("conllu", "tag") else "tags"
+    sw.write(sw.Doc.from_words(["Maria", "flew", "to", "Berlin"], **{layer: tags}), gold, "jsonl")
+    sw.write(sw.read(gold), gold, source)
+    docs = list(en.pipe(sw.read(gold)))
+    if format:
+        sw.write(docs, predicted, format)
+    assert sw.score(task, gold, predicted if format else docs).score == 50
+    assert sw.evaluate(en, gold).score == 50
+
+
+def test_score_finds_the_field_that_changed_or_is_told(file, en):
+    line = "1\tflew\t_\tVERB\t{}\t_\t_\t_\t_\t_\n"
+    report = sw.score("tag", file(line.format("VBD"), "gold"), file(line.format("NN"), "p"))
+    assert (report.score, report.gold_layer, report.predicted_layer) == (0, "xpos", "xpos")
+    assert (
+        sw.score("tag", file("a X\n", "gold"), file("a X Y\n", "p"), predicted_label=2).score == 100
+    )
+    assert sw.evaluate(en, file("the DT B-NP\n"), label=2).predicted_layer == "xpos"
+    with pytest.warns(sw.DataWarning, match="none in common"):
+        sw.score("tag", (["A"] * 20,), (["B"] * 20,))
+
+
+def test_the_dev_score_is_what_evaluate_gives(file):
+    path = file('{"text": "take 5mg now", "spans": [[5, 6, "X"]]}')
+    with pytest.warns(sw.DataWarning, match="inside a token"):
+        model = sw.train("spans", path, dev=path)
+    assert model.info["dev_score"] == sw.evaluate(model, path).score == 0
+
+
 def test_character_spans_must_match_exactly(file):
     def path(name, *spans):
         return file(json.dumps({"text": "Bank of Oslo", "spans": spans}), name)

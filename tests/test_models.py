@@ -187,6 +187,12 @@ def test_wrong_shapes_name_the_example(arguments, message):
             {},
             '"tags" is .1., but must be a list with a string',
         ),
+        (
+            "tag",
+            '{"tokens": ["a"], "tags": ["X"]}\n{"tokens": ["b"], "pos": ["V"]}',
+            {},
+            ":2: there is no column 'tags'",
+        ),
         ("spans", '{"text": "a"}', {}, "in.conll:1: 'a' has no labels"),
     ],
 )

@@ -18,7 +18,7 @@ SOURCE = ROOT / "src/spanwright"
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 LAYERS = [  # From the top down
     "cli __init__ __main__",
-    "api pipeline corpora",
+    "api evaluation pipeline corpora",
     "tasks",
     "learn",
     "formats features decode metrics tokenizer",

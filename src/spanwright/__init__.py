@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
-    from spanwright.api import evaluate, load, score, train
+    from spanwright.api import train
     from spanwright.corpora import read, stream, write
     from spanwright.doc import Doc, Span, Token
     from spanwright.errors import (
@@ -16,8 +16,9 @@ if TYPE_CHECKING:
         SpanwrightError,
         TemplateError,
     )
+    from spanwright.evaluation import evaluate, score
     from spanwright.metrics import Report
-    from spanwright.pipeline import Model
+    from spanwright.pipeline import Model, load
     from spanwright.tokenizer import Tokenizer
 
 __all__ = [
@@ -30,7 +31,7 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     """Import on first use, lightest module first, so that `--help` and `read` skip Numba."""
     if name in __all__:
-        for module in "errors", "doc", "corpora", "pipeline", "api":
+        for module in "errors", "doc", "corpora", "pipeline", "evaluation", "api":
             if (found := getattr(import_module(f"spanwright.{module}"), name, None)) is not None:
                 globals()[name] = found
                 return found

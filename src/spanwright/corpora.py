@@ -7,7 +7,7 @@ from itertools import chain, islice
 from spanwright import formats
 from spanwright.doc import Doc
 from spanwright.errors import CorpusError, SpanwrightError, quoted
-from spanwright.files import PathLike
+from spanwright.files import PathLike, display_name
 from spanwright.formats import Reading
 
 Source = PathLike | Doc | Iterable[PathLike | Doc]
@@ -26,6 +26,8 @@ def stream(
     encoding  by default UTF-8
     offsets   what a span's offsets count: codepoints, utf16 or bytes
     """
+    if not isinstance(path, str | os.PathLike):
+        raise SpanwrightError(f"expected one path, but was given {quoted(path)}.")
     return formats.read(path, Reading(format, encoding, offsets))
 
 
@@ -91,3 +93,17 @@ def labelled_docs(source: Source, options: Reading) -> Iterator[Doc]:
                 "Give lists of words together with their labels."
             )
         yield from (doc for doc in docs if doc.forms or doc.text.strip())
+
+
+def are_lists(data: object) -> bool:
+    """Whether this is (sentences, labels), and perhaps columns."""
+    if not isinstance(data, tuple | list) or len(data) not in (2, 3):
+        return False
+    return not isinstance(data[0], str | os.PathLike | Doc)
+
+
+def require_examples(count: int, source: object) -> None:
+    if not count:
+        paths = source if isinstance(source, list) else [source]
+        names = [display_name(p) for p in paths if isinstance(p, str | os.PathLike)]
+        raise CorpusError(f"{', '.join(names) or 'the data'}: there are no examples. Add some.")

@@ -166,10 +166,10 @@ class Doc:
     def tag_layer(self) -> str | None:
         """The name of the token layer that `tags` shows."""
         layers = self.token_layers
-        for name in "tags", *self.token_scores, self.layout and self.layout.label, *TAG_NAMES:
+        for name in *self.token_scores, "tags", self.layout and self.layout.label, *TAG_NAMES:
             if name in layers:
                 return name
-        return next(reversed(layers), None)
+        return None if self.layout else next(reversed(layers), None)
 
     @property
     def tags(self) -> list[str]:
@@ -179,9 +179,7 @@ class Doc:
 
     @property
     def span_column(self) -> str | None:
-        """The token layer to read span tags from, for want of a span layer."""
-        if self.span_layers:
-            return None
+        """The token layer that may hold span tags."""
         return self.layout.span_column if self.layout else self.tag_layer
 
     @property

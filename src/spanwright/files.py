@@ -71,7 +71,8 @@ def read_lines(path: PathLike, encoding: str | None = None) -> Iterator[str]:
             count += error.object.count("\n", 0, error.start)
         raise CorpusError(
             f"{name}:{count + 1}: this is not {encoding or 'UTF-8'} text. Save the file as UTF-8, "
-            "or name its encoding with --encoding (such as latin-1, cp1252 or utf-16)."
+            "or name its encoding with --encoding (such as latin-1, cp1252 or utf-16). "
+            "A compressed file's name must end in .gz, .bz2 or .xz."
         ) from None
     except LookupError:
         raise SpanwrightError(

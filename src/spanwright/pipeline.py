@@ -1,20 +1,25 @@
 """The Model: a tokenizer and the annotators that run after it."""
 
 import io
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
+from importlib import resources
+from pathlib import Path
 from typing import IO, Any
 
 from spanwright import files, modelfile
 from spanwright.arrays import Floats
 from spanwright.doc import Doc
-from spanwright.errors import CorpusError, SpanwrightError, choices, quoted
+from spanwright.errors import CorpusError, ModelError, SpanwrightError, choices, quoted
 from spanwright.features.templates import Functions
 from spanwright.modelfile import field, require, strings
 from spanwright.tasks import TASKS, Annotator
 from spanwright.tasks.batch import Batch, batches, own_docs
 from spanwright.tasks.lists import Columns, Sentences
 from spanwright.tokenizer import KINDS, SWITCHES, Tokenizer
+
+BUNDLED = ("en",)
 
 
 class Model:
@@ -34,15 +39,19 @@ class Model:
         self._last = annotators[-1]
 
     @classmethod
-    def chain(cls, *models: "Model") -> "Model":
+    def chain(cls, first: "Model", *others: "Model") -> "Model":
         """One model that runs several in turn, on the first one's tokens."""
+        models = first, *others
         annotators = [a for model in models for a in model.annotators.values()]
-        return cls(models[0].tokenizer, annotators, (c for model in models for c in model.credits))
+        return cls(first.tokenizer, annotators, (c for model in models for c in model.credits))
 
     @property
     def layers(self) -> list[str]:
         """The names of the layers that the model adds to a Doc."""
         return list(self.annotators)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.annotators)
 
     def __getitem__(self, layer: str) -> "Model":
         """The model of one layer alone: `sw.load("en")["xpos"]`."""
@@ -129,3 +138,16 @@ def read_model(file: IO[bytes], name: str, functions: Functions) -> Model:
             for number, record in enumerate(field(manifest, "annotators", list))
         ]
         return Model(tokenizer, annotators, strings(manifest, "credits"))
+
+
+def load(name: files.PathLike, *, functions: Functions | None = None) -> Model:
+    """Open a model file, or the bundled "en". Nothing in the file is ever run as code."""
+    path = resources.files("spanwright") / f"models/{name}.sw" if name in BUNDLED else Path(name)
+    try:
+        with path.open("rb") as file:
+            return read_model(file, os.fspath(name), functions or {})
+    except OSError as error:
+        raise ModelError(
+            f"{name}: cannot read the model: {files.reason(error)}. "
+            f"Give a file that `train` wrote, or a bundled model: {', '.join(BUNDLED)}."
+        ) from error

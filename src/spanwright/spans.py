@@ -7,9 +7,10 @@ from itertools import pairwise
 
 import numpy as np
 
+from spanwright import schemes
 from spanwright.arrays import Floats, Ints, bounds_of, numbered
 from spanwright.doc import Doc, SpanLayer, pairs
-from spanwright.errors import DataWarning, counted, quoted
+from spanwright.errors import CorpusError, DataWarning, counted, quoted
 from spanwright.schemes import Decoder, TokenSpan, TokenSpans
 
 _NONE = pairs([])
@@ -64,6 +65,41 @@ def from_tags(docs: Sequence[Doc], column: str) -> list[SpanLayer | None]:
     return [None if i in plain else layer for i, layer in enumerate(layers)]
 
 
+def of_column(doc: Doc, column: str) -> SpanLayer:
+    """The spans that a token layer spells, or an error that names its first plain label."""
+    if (layer := from_tags([doc], column)[0]) is not None:
+        return layer
+    tags = doc.token_layers[column]
+    token = next(i for i, tag in enumerate(tags) if not schemes.split_tag(tag))
+    raise not_a_span_tag(doc.where(token), tags[token])
+
+
+def not_a_span_tag(where: str, tag: str) -> CorpusError:
+    return CorpusError(
+        f"{where}: {quoted(tag)} is not a span tag such as O, B-PER or I-PER. Correct it, choose "
+        "another column with --label, or use the task 'tag' for plain labels."
+    )
+
+
+def respelled(doc: Doc, scheme: str) -> Doc:
+    """The Doc with its span tags in another scheme."""
+    columns = {layer.column for layer in doc.span_layers.values()}
+    doc = doc.copy()
+    for column in filter(None, columns | {doc.layout.span_column if doc.layout else None}):
+        doc.token_layers[column] = Flattener().tags(doc, of_column(doc, column), scheme)
+    return doc
+
+
+def same(given: SpanLayer, spelled: SpanLayer) -> bool:
+    """Whether spans from a file say just what its tags say."""
+    plain = not any(given.extras or ()) and (given.scores is None or np.isnan(given.scores).all())
+    return (
+        bool(plain)
+        and given.labels == spelled.labels
+        and np.array_equal(given.offsets, spelled.offsets)
+    )
+
+
 def token_spans(tokens: Ints, labels: Sequence[str]) -> list[TokenSpan]:
     return [(a, b, label) for (a, b), label in zip(tokens.tolist(), labels, strict=True)]
 
@@ -108,6 +144,10 @@ class Flattener:
             elif spans[i] not in kept:
                 self._note("overlap", doc, start, end)
         return sorted(kept)
+
+    def tags(self, doc: Doc, layer: SpanLayer, scheme: str | None = None) -> list[str]:
+        bounds = doc.sentence_bounds.tolist()
+        return schemes.encode(self.flatten(doc, layer), bounds, scheme or "iob2")
 
     def _note(self, problem: str, doc: Doc, start: int, end: int) -> None:
         self.counts[problem] += 1

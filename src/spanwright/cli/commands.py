@@ -138,6 +138,9 @@ def score(
     gold: opt.Gold,
     predicted: Annotated[str, Argument(metavar="PREDICTED", help="The same text, as annotated.")],
     label: opt.Label = None,
+    predicted_label: Annotated[
+        str | None, Option(metavar="COLUMN", help="The predictions' column. Default: what is new.")
+    ] = None,
     json: opt.Json = False,
     format: opt.From = None,
     encoding: opt.Encoding = None,
@@ -148,8 +151,9 @@ def score(
 
     with terminal.progress_bars():
         report = sw.score(
-            task, gold, predicted, label=label, format=format, encoding=encoding, offsets=offsets
-        )
+            task, gold, predicted, label=label, predicted_label=predicted_label,
+            format=format, encoding=encoding, offsets=offsets,
+        )  # fmt: skip
     views.show_report(report, json)
 
 

@@ -77,7 +77,8 @@ def check_output(output: str, inputs: list[str | None], is_model: bool = False) 
         raise SpanwrightError(f"{output}: there is no folder {target.parent}. Create it first.")
     if not target.is_file():
         return
-    if any(name and Path(name).exists() and target.samefile(name) for name in inputs):
+    sources = [Path("/dev/stdin" if name == "-" else name) for name in inputs if name]
+    if any(source.exists() and target.samefile(source) for source in sources):
         raise SpanwrightError(f"{output}: this is also an input. Write to another file.")
     if (
         is_model

@@ -72,7 +72,9 @@ def show_report(report: "Report", as_json: bool) -> None:
         ("Whole sentences", report.sentence_accuracy, f"of {report.sentences or 0:,}"),
     ]
     _table((name, f"{value:6.2f}", note) for name, value, note in figures if value is not None)
-    print()
+    print(
+        plain(f"Compared {report.predicted_layer} with the gold {report.gold_layer}."), end="\n\n"
+    )
     _table(
         (
             (name, f"{c.precision:.2f}", f"{c.recall:.2f}", f"{c.f1:.2f}", f"{c.gold:,}")

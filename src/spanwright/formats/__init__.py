@@ -9,6 +9,7 @@ from spanwright.arrays import batched
 from spanwright.doc import Doc
 from spanwright.errors import CorpusError, SpanwrightError, choices, quoted
 from spanwright.formats import conll, conllu, jsonl, text
+from spanwright.formats.columns import Columns
 from spanwright.formats.offsets import UNITS
 from spanwright.formats.options import Reading, Writing
 
@@ -51,7 +52,7 @@ def _format_of(path: files.PathLike, head: list[str], labelled: bool) -> str:
         return "conllu"
     if jsonl.recognises(head):
         return "jsonl"
-    return "conll" if named or labelled or conll.Columns(head).convincing else "text"
+    return "conll" if named or labelled or Columns(head).convincing else "text"
 
 
 def read(path: files.PathLike, options: Reading) -> Iterator[Doc]:
@@ -77,8 +78,9 @@ def _with_spans(docs: Iterable[Doc]) -> Iterator[Doc]:
             if column:
                 tagged = list(group)
                 for doc, layer in zip(tagged, spans.from_tags(tagged, column), strict=True):
-                    if layer is not None:
-                        doc.span_layers.setdefault("spans", layer)
+                    given = doc.span_layers.get("spans")
+                    if layer is not None and (given is None or spans.same(given, layer)):
+                        doc.span_layers["spans"] = layer
         yield from batch
 
 
@@ -88,5 +90,8 @@ def writer(name: str) -> Callable[[Iterable[Doc], Writing], Any]:
 
 def write(docs: Iterable[Doc], path: files.PathLike, name: str, scheme: str | None = None) -> None:
     """Write Docs, which must be tokenised if the format is one of NEED_TOKENS."""
-    chunks = writer(name)(docs, Writing(scheme and schemes.scheme_named(scheme)))
+    if scheme:
+        scheme = schemes.scheme_named(scheme)
+        docs = (spans.respelled(doc, scheme) for doc in docs)
+    chunks = writer(name)(docs, Writing(scheme))
     files.write_text(map("".join, batched(chunks, len, 1 << 16)), path)

@@ -11,6 +11,7 @@ from spanwright.errors import CorpusError, quoted
 MAX_DOCUMENT = 100_000  # Words. A longer document arrives in parts, so that memory stays flat.
 MARKER = re.compile(r"\s*-docstart-?(\s|$)", re.IGNORECASE)
 _NEWDOC = re.compile(r"#\s*newdoc\b")
+_PORTABLE = re.compile(r"# (?!global\.columns)(?:[^\t=]+ = |new(?:doc|par)$)")
 _TEXT = re.compile(r"#\s*text\s*= ?")
 
 
@@ -69,6 +70,12 @@ def fill(doc: Doc, blocks: list[Block], shared: Layout, source: str) -> Doc:
         [] if blocks[-1].rows else [line for _, line in blocks[-1].others],
     )  # fmt: skip
     return doc
+
+
+def comments(doc: Doc) -> list[list[tuple[int, str]]]:
+    """Each sentence's `# key = value` lines, which can go with it into another format."""
+    sentences = doc.layout.other_lines if doc.layout else [[]] * (len(doc.sentence_bounds) - 1)
+    return [[(0, line) for _, line in lines if _PORTABLE.match(line)] for lines in sentences]
 
 
 def render(

@@ -7,10 +7,10 @@ from typing import cast
 
 import numpy as np
 
-from spanwright import schemes, spans
+from spanwright import spans
 from spanwright.doc import WORD, Doc, Layout, align
 from spanwright.errors import CorpusError, counted, quoted
-from spanwright.formats.blocks import Block, documents, fill, render, starts_document
+from spanwright.formats.blocks import Block, comments, documents, fill, render, starts_document
 from spanwright.formats.options import Reading, Writing
 
 FIELDS = ("id", WORD, "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
@@ -151,13 +151,16 @@ def _new_lines(doc: Doc, number: int) -> tuple[list[list[tuple[int, str]]], list
     """The comments and the MISC column of a Doc that did not come from CoNLL-U."""
     starts, ends = doc.token_offsets.T
     joined = np.append(ends[:-1] == starts[1:], False)[: len(starts)]
-    others = []
+    others, kept = [], comments(doc)
     for count, (first, last) in enumerate(pairwise(doc.sentence_bounds.tolist()), 1):
         text = " ".join(doc.text[starts[first] : ends[last - 1]].split())
-        lines = [f"# newdoc id = {number}"] * (count == 1)
-        others.append(
-            [(0, x) for x in (*lines, f"# sent_id = {number}-{count}", f"# text = {text}")]
-        )
+        given = [line for _, line in kept[count - 1]]
+        new = {"# sent_id": f"{number}-{count}", "# text": text}
+        lines = [
+            f"{k} = {v}" for k, v in new.items() if not any(x.startswith(f"{k} =") for x in given)
+        ]
+        heading = [f"# newdoc id = {number}"] if count == 1 and not given else []
+        others.append([(0, line) for line in (*heading, *given, *lines)])
     return others, [_NO_SPACE if flag else "_" for flag in joined.tolist()]
 
 
@@ -167,11 +170,10 @@ def write(docs: Iterable[Doc], options: Writing) -> Iterator[str]:
     for number, doc in enumerate(docs, 1):
         bounds, layers = doc.sentence_bounds.tolist(), dict(doc.token_layers)
         for name, layer in doc.span_layers.items():
-            layers.pop(layer.column or "", None)
+            tags = layers.pop(layer.column or "", None) or flattener.tags(
+                doc, layer, options.scheme
+            )
             if options.scheme or layer.column != _IN_MISC:
-                tags = schemes.encode(
-                    flattener.flatten(doc, layer), bounds, options.scheme or "iob2"
-                )
                 layers["NER" if name == doc.span_layer else name] = tags
         layers.pop(_IN_MISC, None)
         if doc.layout and doc.layout.format == "conllu":

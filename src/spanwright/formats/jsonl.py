@@ -10,6 +10,7 @@ import numpy as np
 
 from spanwright.doc import TAG_NAMES, Doc, SpanLayer, align, pairs
 from spanwright.errors import CorpusError, counted, quoted
+from spanwright.formats.blocks import comments
 from spanwright.formats.conll import is_unnamed
 from spanwright.formats.offsets import in_code_points
 from spanwright.formats.options import Reading, Writing
@@ -201,12 +202,12 @@ def to_record(doc: Doc) -> dict[str, Any]:
         record["tokens"] = doc.words
         record["offsets"] = doc.token_offsets.tolist()
         record["sentences"] = list(pairwise(bounds))
-        spelled = [layer.column for layer in doc.span_layers.values()] if doc.layout else []
         for name, values in doc.token_layers.items():
-            if name not in spelled:
-                record["tags" if name == doc.tag_layer and is_unnamed(name) else name] = values
+            record["tags" if name == doc.tag_layer and is_unnamed(name) else name] = values
         for name, scores in doc.token_scores.items():
             record[f"{name}_scores"] = _rounded(scores)
+    if doc.layout and any(lines := comments(doc)):
+        record["comments"] = [[line for _, line in sentence] for sentence in lines]
     for name, value in doc.meta.items():
         record[f"input_{name}" if name in record else name] = value
     return record

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, groupby
 
 from spanwright.doc import Doc
+from spanwright.errors import SpanwrightError
 from spanwright.formats.options import Reading, Writing
 
 
@@ -25,4 +26,10 @@ def read_paragraphs(
 
 def write(docs: Iterable[Doc], options: Writing) -> Iterator[str]:
     for doc in docs:
+        if doc.token_scores or any(
+            x.tokens is not None and not x.column for x in doc.span_layers.values()
+        ):
+            raise SpanwrightError(
+                "plain text cannot hold annotations. Write conll, conllu or jsonl."
+            )
         yield " ".join(doc.text.splitlines()) + "\n"

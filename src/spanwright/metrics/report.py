@@ -46,6 +46,8 @@ class Report:
     metric: str
     # How often each gold label was given each predicted one. None is a missed or spurious span.
     pairs: Counter[tuple[str | None, str | None]] = field(repr=False)
+    gold_layer: str | None = None
+    predicted_layer: str | None = None
     tokens: int | None = None
     sentences: int | None = None
     token_accuracy: float | None = None

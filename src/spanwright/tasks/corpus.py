@@ -12,7 +12,7 @@ from spanwright.arrays import Ints, batched, bounds_of, numbered
 from spanwright.doc import Doc
 from spanwright.errors import CorpusError, quoted
 from spanwright.formats.conll import is_unnamed
-from spanwright.spans import Flattener
+from spanwright.spans import Flattener, not_a_span_tag
 from spanwright.strings import Strings, concatenate
 from spanwright.tasks import gold, lists
 from spanwright.tasks.batch import batches, tokenised
@@ -58,7 +58,7 @@ def from_lists(
             token = int(np.argmax(ids == i))
             number = bounds.searchsorted(token, "right") - 1
             where = f"labels[{number}][{token - bounds[number]}]"
-            raise gold.not_a_span_tag(where, name) if spans else CorpusError(f"{where} is empty.")
+            raise not_a_span_tag(where, name) if spans else CorpusError(f"{where} is empty.")
     positions, types = tokens.distinct()
     sample = list(map(" ".join, sentences[:_SAMPLE]))
     return Corpus(types, positions, np.unique(bounds), ids, names, sample)
@@ -76,7 +76,7 @@ def from_docs(
     raw = [doc for doc in head if doc.offsets is None]
     if spans and raw and not tokenizer:
         tokenizer = choose.for_spans(raw, [gold.span_layer(doc, label).offsets for doc in raw])
-    found, flattener = _Found(), Flattener()
+    found, flattener, find_tags = _Found(), Flattener(), gold.Tags(label)
     rules = tokenizer or Tokenizer()
     for batch in batches(tokenised(chain(head, docs), rules), rules):
         tags: list[str] = []
@@ -84,13 +84,9 @@ def from_docs(
             if spans:
                 layer = gold.span_layer(doc, label)
                 column = layer.column
-                tags += (
-                    doc.token_layers[column]
-                    if column
-                    else schemes.encode(flattener.flatten(doc, layer), doc.sentence_bounds.tolist())
-                )
+                tags += doc.token_layers[column] if column else flattener.tags(doc, layer)
             else:
-                column, values = gold.tags(doc, label)
+                column, values = find_tags(doc)
                 tags += values
             if column and column in map(doc.find_layer, needed):
                 raise CorpusError(

@@ -1,6 +1,6 @@
 """Find the labels or spans that a user means in a Doc, or say why there are none."""
 
-from spanwright import schemes, spans
+from spanwright import spans
 from spanwright.doc import TAG_NAMES, Doc, SpanLayer
 from spanwright.errors import CorpusError, quoted
 
@@ -13,17 +13,33 @@ def _layer(doc: Doc, label: str | None) -> str:
         raise CorpusError(
             f"{doc.where()}: there is no column {quoted(label)} of labels. Choose one with "
             f"--label: {', '.join(doc.token_layers)}."
+            + " To say which column has the words, add a first line such as 'tag word'."
+            * bool(doc.layout and label.isdecimal())
         )
     for key in filter(doc.meta.__contains__, [label] if label else TAG_NAMES):
         raise CorpusError(
             f'{doc.where()}: "{key}" is {quoted(doc.meta[key])}, but must be a list with a string '
-            'for each item of "tokens".'
+            'for each item of "tokens". Character offsets belong in "spans".'
         )
-    raise CorpusError(
-        f"{doc.where()}: {quoted(doc.text)} has no labels. Put a word and its label on each line, "
-        'parted by a tab or a space (not a comma); '
-        'or use JSONL with "spans", or with "tokens" and "tags".'
+    advice = (
+        "Put a word and its label on each line, parted by a tab or a space (not a comma)"
+        if doc.layout
+        else 'Give it "tokens" and "tags", or "spans" (an empty list if it has none)'
     )
+    raise CorpusError(f"{doc.where()}: {quoted(doc.text)} has no labels. {advice}.")
+
+
+class Tags:
+    """Finds each Doc's labels. A file's first Doc settles which layer that is."""
+
+    def __init__(self, label: str | None) -> None:
+        self._label = label
+        self._layers: dict[str, str] = {}
+
+    def __call__(self, doc: Doc) -> tuple[str, list[str]]:
+        name, values = tags(doc, self._label or self._layers.get(doc.source))
+        self._layers[doc.source] = name
+        return name, values
 
 
 def tags(doc: Doc, label: str | None) -> tuple[str, list[str]]:
@@ -38,6 +54,13 @@ def tags(doc: Doc, label: str | None) -> tuple[str, list[str]]:
     return name, values
 
 
+def layer_name(doc: Doc, label: str | None, of_spans: bool) -> str:
+    """The name of the layer or column that holds the labels."""
+    if of_spans:
+        return span_layer(doc, label).column or label or doc.span_layer or ""
+    return _layer(doc, label)
+
+
 def span_layer(doc: Doc, label: str | None) -> SpanLayer:
     name = label or doc.span_layer
     if name in doc.span_layers:
@@ -46,15 +69,4 @@ def span_layer(doc: Doc, label: str | None) -> SpanLayer:
     for layer in doc.span_layers.values():
         if layer.column == column:
             return layer
-    if (found := spans.from_tags([doc], column)[0]) is not None:
-        return found
-    values = doc.token_layers[column]
-    token = next(i for i, tag in enumerate(values) if not schemes.split_tag(tag))
-    raise not_a_span_tag(doc.where(token), values[token])
-
-
-def not_a_span_tag(where: str, tag: str) -> CorpusError:
-    return CorpusError(
-        f"{where}: {quoted(tag)} is not a span tag such as O, B-PER or I-PER. Correct it, choose "
-        "another column with --label, or use the task 'tag' for plain labels."
-    )
+    return spans.of_column(doc, column)

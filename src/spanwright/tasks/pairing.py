@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from itertools import chain
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from spanwright.arrays import Ints, bounds_of
 from spanwright.doc import Doc
 from spanwright.errors import CorpusError, counted, quoted
+from spanwright.schemes import split_tag
 from spanwright.spans import sentence_bounds
 
 
@@ -47,12 +49,55 @@ def same_texts(gold: Sequence[Doc], predicted: Sequence[Doc]) -> None:
         )
 
 
-def predicted_label(gold: Doc, predicted: Doc, label: str | None) -> str | None:
-    """Where a file holds its predictions: `annotate` adds a last column to a CoNLL file."""
-    ours, theirs = gold.layout, predicted.layout
-    if ours and theirs and theirs.format == "conll" and len(theirs.columns) > len(ours.columns):
-        return theirs.columns[-1]
-    if label is None or label in predicted.span_layers:
-        return label
-    name = predicted.find_layer(gold.find_layer(label) or label)
-    return None if predicted.token_scores and name not in predicted.token_scores else name
+class _Layer(NamedTuple):
+    """A layer of a whole file, in a form that can be compared with another's."""
+
+    values: list[object]
+    labels: set[str]
+    is_scored: bool
+
+
+def _layers(docs: Sequence[Doc], of_spans: bool) -> dict[str, _Layer]:
+    """The layers that could be scored. Spans that a column spells go by the column's name."""
+    layers = {}
+    for name in docs[0].token_layers:
+        tags: list[Any] = [tag for doc in docs for tag in doc.token_layers.get(name, ())]
+        parts = [split_tag(tag) for tag in set(tags)]
+        if not of_spans or all(parts):
+            labels = {part[1] for part in parts if part} if of_spans else set(tags)
+            layers[name] = _Layer(tags, labels, name in docs[0].token_scores)
+    for name, first in docs[0].span_layers.items() if of_spans else ():
+        if first.column is None:
+            found = [span for doc in docs if name in doc.span_layers for span in doc.spans_in(name)]
+            is_scored = any(span.score is not None for span in found)
+            layers[name] = _Layer([s[:4] for s in found], {s.label for s in found}, is_scored)
+    return layers
+
+
+def match_layers(
+    gold: Sequence[Doc], predicted: Sequence[Doc], name: str, is_chosen: bool, of_spans: bool
+) -> tuple[str, str | None]:
+    """The gold layer and the predicted layer to compare, given the gold layer that is meant.
+
+    An annotated file often still holds the gold labels, so look for what is new or changed.
+    """
+    ours, theirs = _layers(gold, of_spans), _layers(predicted, of_spans)
+    changed = [k for k, v in theirs.items() if k in ours and (v.is_scored or v != ours[k])]
+    if name in changed:
+        return name, name
+    labels = ours[name].labels if name in ours else set()
+    is_appended = bool(predicted[0].layout and predicted[0].layout.format == "conll")
+
+    def promise(key: str) -> tuple[bool, float]:
+        layer = theirs[key]
+        return layer.is_scored, len(layer.labels & labels) / max(1, len(layer.labels | labels))
+
+    new = [key for key in theirs if key not in ours and (is_appended or any(promise(key)))]
+    if name in ours and name not in theirs and len(new) > 1:  # It may be there under a new name.
+        copy = next((key for key in new if theirs[key] == ours[name]), None)
+        new = [key for key in new if key != copy]
+    if new:
+        return name, max(reversed(new), key=promise)
+    if len(changed) == 1 and not is_chosen:
+        return changed[0], changed[0]
+    return name, name if name in theirs else None

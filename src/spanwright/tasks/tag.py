@@ -55,12 +55,14 @@ class Tagger(SequenceAnnotator):
     def fill(self, batch: Batch, layer: str, path: Ids | Ints, scores: Floats | None) -> None:
         tags = self._shown[path].tolist()
         for doc, (first, last) in zip(batch.docs, pairwise(batch.doc_bounds.tolist()), strict=True):
-            doc.token_layers[layer] = tags[first:last]
+            # A CoNLL file keeps all its columns. Elsewhere, a layer replaces its namesake.
+            kept = doc.layout and doc.layout.format == "conll" and layer in doc.layout.columns
+            name = f"predicted_{layer}" if kept else layer
+            doc.token_layers[name] = tags[first:last]
             if scores is not None:
-                doc.token_scores[layer] = scores[first:last]
-            for name, spans in list(doc.span_layers.items()):
-                if spans.column == layer:  # They were read from the tags that are now gone.
-                    del doc.span_layers[name]
+                doc.token_scores[name] = scores[first:last]
+            if doc.span_layers:  # Some may have been read from the tags that are now gone.
+                doc.span_layers = {k: v for k, v in doc.span_layers.items() if v.column != name}
 
     @classmethod
     def compare(
@@ -72,7 +74,7 @@ class Tagger(SequenceAnnotator):
         known: Flags | None = None,
     ) -> Report:
         right, given = (
-            [tag for doc in docs for tag in find.tags(doc, label)[1]]
+            [tag for _, tags in map(find.Tags(label), docs) for tag in tags]
             for docs, label in ((gold, gold_label), (predicted, predicted_label))
         )
         bounds = same_words(gold, predicted)

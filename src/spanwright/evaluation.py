@@ -1,0 +1,131 @@
+"""Score a model, or a file of predictions: the public functions."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from spanwright import files, schemes
+from spanwright.corpora import Source, are_lists, labelled_docs, require_examples
+from spanwright.doc import Doc
+from spanwright.errors import DataWarning
+from spanwright.formats import Reading
+from spanwright.metrics import Report
+from spanwright.pipeline import Model, load
+from spanwright.tasks import Annotator, lists, task_named
+from spanwright.tasks.batch import batches
+from spanwright.tasks.gold import layer_name
+from spanwright.tasks.pairing import match_layers
+
+
+def _docs(data: Any, reading: Reading) -> list[Doc]:
+    if are_lists(data):
+        sentences = lists.as_lists(data[0], "sentences")
+        named = {**(data[2] if len(data) == 3 else {}), "tags": data[1]}
+        layers = {
+            k: lists.matching(v, k.replace("tags", "labels"), sentences) for k, v in named.items()
+        }
+        docs = [
+            Doc.from_words(words, **{name: values[i] for name, values in layers.items()})
+            for i, words in enumerate(sentences)
+            if len(words)
+        ]
+    else:
+        docs = list(labelled_docs(data, reading))
+    require_examples(len(docs), data)
+    return docs
+
+
+def evaluate(
+    model: Model | files.PathLike,
+    gold: Source | lists.Sentences,
+    labels: lists.Sentences | None = None,
+    *,
+    label: str | int | None = None,
+    columns: lists.Columns | None = None,
+    format: str | None = None,
+    encoding: str | None = None,
+    offsets: str | None = None,
+) -> Report:
+    """Score a model on labelled data, given as for `train`. Gold tokens are used where given.
+
+    Of a model with several layers, this scores the one named by `label`, or else the one that
+    the data has.
+    """
+    model = model if isinstance(model, Model) else load(model)
+    data = gold if labels is None else (gold, labels, columns or {})
+    docs = _docs(data, Reading(format, encoding, offsets, True))
+    annotator, name = _choose_layer(model, docs[0], None if label is None else str(label))
+    predicted, known = [], []
+    for batch in batches((doc.copy() for doc in docs), model.tokenizer):
+        seen, usual = annotator.lexicon.look_up(batch.words)
+        known.append(seen)
+        annotator.fill(batch, "baseline", usual, None)
+        annotator.annotate(batch, "predicted")
+        predicted += batch.docs
+    report = annotator.compare(docs, name, predicted, "predicted", np.concatenate(known))
+    report.baseline = annotator.compare(docs, name, predicted, "baseline").score
+    report.gold_layer = layer_name(docs[0], name, annotator.task == "spans")
+    report.predicted_layer = annotator.layer
+    return _checked(report)
+
+
+def _checked(report: Report) -> Report:
+    gold = [label for label, counts in report.labels.items() if counts.gold]
+    given = [label for label, counts in report.labels.items() if counts.predicted]
+    if report.total.gold >= 20 and given and not set(gold).intersection(given):
+        warnings.warn(
+            f"the gold labels ({', '.join(gold[:5])}) and the predicted ones "
+            f"({', '.join(given[:5])}) have none in common. Check the model and --label.",
+            DataWarning,
+            stacklevel=3,
+        )
+    return report
+
+
+def _choose_layer(model: Model, doc: Doc, label: str | None) -> tuple[Annotator, str | None]:
+    """The annotator to score, and the gold column that matches it."""
+    annotators = model.annotators
+    if label and (name := doc.find_layer(label) or label) in annotators:
+        return annotators[name], label
+    tags = set(doc.token_layers.get(doc.find_layer(label or "") or "", doc.tags))
+    of_spans = (
+        all(map(schemes.split_tag, tags)) if label and doc.find_layer(label) else doc.span_layers
+    )
+    task = "spans" if of_spans else "tag"
+    suitable = [a for a in annotators.values() if a.task == task] or list(annotators.values())
+    annotator = max(suitable, key=lambda annotator: len(tags.intersection(annotator.labels)))
+    column = annotator.info.get("column")
+    return annotator, label or (column if column in doc.token_layers else None)
+
+
+def score(
+    task: str,
+    gold: Source | lists.Sentences,
+    predicted: Source | lists.Sentences,
+    *,
+    label: str | int | None = None,
+    predicted_label: str | int | None = None,
+    format: str | None = None,
+    encoding: str | None = None,
+    offsets: str | None = None,
+) -> Report:
+    """Score predictions from any tool. Both sides are paths, Docs, or lists of lists of labels.
+
+    Unless `predicted_label` names it, the predicted layer is the one that is new or changed.
+    """
+    kind, reading = task_named(task), Reading(format, encoding, offsets, True)
+    sides: list[Any] = [gold, predicted]
+    if isinstance(gold, Sequence) and gold and isinstance(gold[0], list | tuple):
+        blanks = [["_"] * len(tags) for tags in lists.as_lists(gold, "gold")]
+        sides = [(blanks, gold), (blanks, lists.matching(predicted, "predicted", blanks))]
+    right, given = (_docs(side, reading) for side in sides)
+    ours = layer_name(right[0], None if label is None else str(label), task == "spans")
+    if predicted_label is None:
+        ours, theirs = match_layers(right, given, ours, label is not None, task == "spans")
+    else:
+        theirs = str(predicted_label)
+    report = kind.compare(right, ours, given, theirs)
+    report.gold_layer, report.predicted_layer = ours, layer_name(given[0], theirs, task == "spans")
+    return _checked(report)

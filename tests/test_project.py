@@ -18,11 +18,11 @@ SOURCE = ROOT / "src/spanwright"
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 LAYERS = [  # From the top down
     "cli __init__ __main__",
-    "api pipeline corpora",
+    "api pipeline corpora review",
     "tasks",
     "learn",
     "formats features decode metrics tokenizer",
-    "doc spans schemes modelfile files progress errors kernel simd index strings unicode arrays weights",
+    "doc spans schemes modelfile files progress errors kernel simd index strings unicode arrays weights tagsets",
 ]
 
 

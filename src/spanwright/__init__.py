@@ -18,19 +18,21 @@ if TYPE_CHECKING:
     )
     from spanwright.metrics import Report
     from spanwright.pipeline import Model
+    from spanwright.review import check, compare
+    from spanwright.tagsets import tagset
     from spanwright.tokenizer import Tokenizer
 
 __all__ = [
     "CorpusError", "DataWarning", "Doc", "Model", "ModelError", "Report", "Span",
-    "SpanwrightError", "TemplateError", "Token", "Tokenizer", "evaluate", "load", "read", "score",
-    "stream", "train", "write",
+    "SpanwrightError", "TemplateError", "Token", "Tokenizer", "check", "compare", "evaluate",
+    "load", "read", "score", "stream", "tagset", "train", "write",
 ]  # fmt: skip
 
 
 def __getattr__(name: str) -> Any:
     """Import on first use, lightest module first, so that `--help` and `read` skip Numba."""
     if name in __all__:
-        for module in "errors", "doc", "corpora", "pipeline", "api":
+        for module in "errors", "doc", "corpora", "tagsets", "pipeline", "api", "review":
             if (found := getattr(import_module(f"spanwright.{module}"), name, None)) is not None:
                 globals()[name] = found
                 return found

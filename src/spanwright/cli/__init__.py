@@ -7,8 +7,11 @@ import sys
 import warnings
 from typing import Any
 
+from spanwright.cli import review
 from spanwright.cli.commands import app
 from spanwright.errors import SpanwrightError
+
+app.add_typer(review.app)
 
 
 def _say(kind: str, message: object) -> None:

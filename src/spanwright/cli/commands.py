@@ -159,15 +159,19 @@ def convert(
     to: opt.To = None,
     output: opt.Output = "-",
     scheme: opt.Scheme = None,
+    mapping: Annotated[
+        str | None,
+        Option("--map", metavar="FINE:COARSE", help="Map tags, as in penn:universal12."),
+    ] = None,
+    label: opt.Label = None,
     format: opt.From = None,
     encoding: opt.Encoding = None,
     offsets: opt.Offsets = None,
 ) -> None:
-    """Write a corpus in another format or span scheme."""
-    from spanwright.cli import terminal
+    """Write a corpus in another format, span scheme or tag set."""
+    from spanwright.cli import review, terminal
 
     opt.check_output(output, [file])
     with terminal.progress_bars(output):
-        sw.write(
-            sw.stream(file, format, encoding=encoding, offsets=offsets), output, to, scheme=scheme
-        )
+        docs = sw.stream(file, format, encoding=encoding, offsets=offsets)
+        sw.write(review.mapped(docs, mapping, label), output, to, scheme=scheme)

@@ -1,0 +1,6 @@
+"""Look a corpus over, and compare learners on it. Models are used only through their public API."""
+
+from spanwright.review.checking import Findings, check
+from spanwright.review.comparing import Comparison, compare
+
+__all__ = ["Comparison", "Findings", "check", "compare"]

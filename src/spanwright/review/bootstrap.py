@@ -1,0 +1,40 @@
+"""Confidence intervals, by resampling sentences (Efron's percentile bootstrap)."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spanwright.arrays import Ints, bounds_of
+from spanwright.review.examples import spans_of
+
+Scores = NDArray[np.float64]
+RESAMPLES = 1000
+
+
+def sentence_counts(task: str, gold: Sequence[list[str]], predicted: Sequence[list[str]]) -> Ints:
+    """(sentences, 3): the tags or spans that are correct, predicted and gold in each."""
+    if task == "tag":
+        pairs = zip(gold, predicted, strict=True)
+        return np.array([(sum(map(str.__eq__, a, b)), len(b), len(a)) for a, b in pairs], np.int64)
+    bounds, right, given = bounds_of(map(len, gold)), set(spans_of(gold)), set(spans_of(predicted))
+    starts = (sorted(span[0] for span in spans) for spans in (right & given, given, right))
+    return np.stack([np.diff(np.searchsorted(some, bounds)) for some in starts], axis=1)
+
+
+def resampled(counts: Ints, seed: int) -> Scores:
+    """The F1 of each resample, which for tags is accuracy.
+
+    One seed draws the same sentences for every system, so differences of scores are paired.
+    """
+    rng, size = np.random.default_rng(seed), len(counts)
+    draws = (np.bincount(rng.integers(size, size=size), minlength=size) for _ in range(RESAMPLES))
+    correct, predicted, gold = np.array([times @ counts for times in draws]).T
+    scores: Scores = 200 * correct / np.maximum(predicted + gold, 1)
+    return scores
+
+
+def interval(scores: Scores) -> tuple[float, float]:
+    """The middle 95%."""
+    low, high = np.percentile(scores, [2.5, 97.5]).tolist()
+    return low, high

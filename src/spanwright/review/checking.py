@@ -1,0 +1,165 @@
+"""`check`: what is in a corpus, and what looks wrong with it."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from spanwright import tagsets
+from spanwright.errors import CorpusError, quoted
+from spanwright.formats import Reading
+from spanwright.review.broken import BrokenSpan
+from spanwright.review.examples import Data, LabelledData, spans_of
+from spanwright.review.folds import check_options, split
+from spanwright.review.suspects import Suspect, find_suspects
+
+_WORDS = 20  # Of those with the most tags
+
+
+@dataclass(frozen=True)
+class Repeat:
+    """A test sentence that is also in the training data."""
+
+    where: str
+    original: str
+    same_labels: bool
+
+
+@dataclass(frozen=True)
+class Overlap:
+    """How a test set stands to the training data."""
+
+    sentences: int
+    tokens: int
+    unknown_tokens: int  # Whose exact word is not in the training data
+    unseen_labels: dict[str, int]
+    repeats: list[Repeat]
+
+
+@dataclass(frozen=True)
+class Findings:
+    """What `check` found. See docs/review.md."""
+
+    task: str
+    column: str | None
+    scheme: str | None
+    tagset: str | None
+    documents: int
+    sentences: int
+    repeated_sentences: int
+    tokens: int
+    types: int
+    ambiguous_types: int
+    ambiguous_tokens: int
+    labels: dict[str, int] = field(repr=False)
+    most_tags: dict[str, dict[str, int]] = field(repr=False)
+    similar_labels: list[list[str]] = field(repr=False)
+    broken_spans: list[BrokenSpan] = field(repr=False)
+    overlap: Overlap | None = field(repr=False)
+    suspects: list[Suspect] = field(repr=False)
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def check(
+    data: Data,
+    *,
+    against: Data | None = None,
+    task: str | None = None,
+    label: str | int | None = None,
+    folds: int = 5,
+    seed: int = 0,
+    format: str | None = None,
+    encoding: str | None = None,
+    offsets: str | None = None,
+) -> Findings:
+    """Describe labelled data, and find what is broken or probably mislabelled in it.
+
+    data     paths, Docs, or (sentences, labels)
+    against  test data, to find what it shares with `data`
+    task     "tag" or "spans"; by default, what the labels look like
+    folds    how many models to train, each judging the sentences that it has not seen
+    label, seed, format, encoding, offsets  as for `train`
+    """
+    check_options(folds, seed)
+    reading = Reading(format, encoding, offsets, True)
+    corpus = LabelledData(data, task, label, reading)
+    examples, labels = corpus.examples, _label_counts(corpus)
+    if list(labels) in (["_"], ["-"]):
+        raise CorpusError(
+            f"{examples[0].where()}: every label in {corpus.column} is "
+            f"{quoted(examples[0].tags[0])}. Choose another column with --label."
+        )
+    overlap = None
+    if against is not None:
+        test = LabelledData(against, corpus.task, label, reading, corpus.tokenizer)
+        overlap = _overlap(corpus, test)
+    words = _tags_by_word(corpus)
+    ambiguous = [(word, tags) for word, tags in words.items() if len(tags) > 1]
+    ambiguous.sort(key=lambda item: (-len(item[1]), -item[1].total()))
+    known = tagsets.recognise(labels) if corpus.task == "tag" else None
+    distinct = len({tuple(example.words) for example in examples})
+    dealt = split(examples, folds, seed, by_document=False) if distinct > 1 else []
+    return Findings(
+        task=corpus.task,
+        column=corpus.column,
+        scheme=corpus.scheme,
+        tagset=known.name if known else None,
+        documents=len(corpus.docs),
+        sentences=len(examples),
+        repeated_sentences=len(examples) - distinct,
+        tokens=sum(len(example.words) for example in examples),
+        types=len(words),
+        ambiguous_types=len(ambiguous),
+        ambiguous_tokens=sum(tags.total() for _, tags in ambiguous),
+        labels=labels,
+        most_tags={word: dict(tags.most_common()) for word, tags in ambiguous[:_WORDS]},
+        similar_labels=_similar(labels, known.tags if known else {}),
+        broken_spans=corpus.broken,
+        overlap=overlap,
+        suspects=find_suspects(corpus.task, dealt, seed),
+    )
+
+
+def _label_counts(corpus: LabelledData) -> dict[str, int]:
+    """Tokens for each tag, or spans for each type, the commonest first."""
+    sentences = [example.tags for example in corpus.examples]
+    if corpus.task == "spans":
+        return dict(Counter(label for _, _, label in spans_of(sentences)).most_common())
+    return dict(Counter(tag for tags in sentences for tag in tags).most_common())
+
+
+def _tags_by_word(corpus: LabelledData) -> dict[str, Counter[str]]:
+    """For spans, a word's tag is its span's type: B-PER and I-PER are no ambiguity."""
+    words: dict[str, Counter[str]] = defaultdict(Counter)
+    for example in corpus.examples:
+        for word, tag in zip(example.words, example.tags, strict=True):
+            words[word][tag if corpus.task == "tag" or tag == "O" else tag[2:]] += 1
+    return words
+
+
+def _similar(labels: Iterable[str], standard: Iterable[str]) -> list[list[str]]:
+    """Labels that differ only by case or punctuation, unless a tag set has both: PRP, PRP$."""
+    groups = defaultdict(list)
+    for label in labels:
+        groups[re.sub(r"[\W_]", "", label).casefold() or label].append(label)
+    return [group for group in groups.values() if len(group) > 1 and set(group) - set(standard)]
+
+
+def _overlap(train: LabelledData, test: LabelledData) -> Overlap:
+    first = {tuple(example.words): example for example in reversed(train.examples)}
+    vocabulary, labels = {word for words in first for word in words}, _label_counts(train)
+    words = [word for example in test.examples for word in example.words]
+    return Overlap(
+        sentences=len(test.examples),
+        tokens=len(words),
+        unknown_tokens=sum(word not in vocabulary for word in words),
+        unseen_labels={name: n for name, n in _label_counts(test).items() if name not in labels},
+        repeats=[
+            Repeat(example.where(), original.where(), example.tags == original.tags)
+            for example in test.examples
+            if (original := first.get(tuple(example.words)))
+        ],
+    )

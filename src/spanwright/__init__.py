@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
-    from spanwright.api import train
+    from spanwright.api import rules, train
     from spanwright.corpora import read, stream, write
     from spanwright.doc import Doc, Span, Token
     from spanwright.errors import (
@@ -19,19 +19,30 @@ if TYPE_CHECKING:
     from spanwright.evaluation import evaluate, score
     from spanwright.metrics import Report
     from spanwright.pipeline import Model, load
+    from spanwright.review import check, compare
+    from spanwright.tagsets import tagset
     from spanwright.tokenizer import Tokenizer
 
 __all__ = [
     "CorpusError", "DataWarning", "Doc", "Model", "ModelError", "Report", "Span",
-    "SpanwrightError", "TemplateError", "Token", "Tokenizer", "evaluate", "load", "read", "score",
-    "stream", "train", "write",
+    "SpanwrightError", "TemplateError", "Token", "Tokenizer", "check", "compare", "evaluate",
+    "load", "read", "rules", "score", "stream", "tagset", "train", "write",
 ]  # fmt: skip
 
 
 def __getattr__(name: str) -> Any:
     """Import on first use, lightest module first, so that `--help` and `read` skip Numba."""
     if name in __all__:
-        for module in "errors", "doc", "corpora", "pipeline", "evaluation", "api":
+        for module in (
+            "errors",
+            "doc",
+            "corpora",
+            "tagsets",
+            "pipeline",
+            "evaluation",
+            "api",
+            "review",
+        ):
             if (found := getattr(import_module(f"spanwright.{module}"), name, None)) is not None:
                 globals()[name] = found
                 return found

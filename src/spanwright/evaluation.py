@@ -13,10 +13,12 @@ from spanwright.errors import DataWarning
 from spanwright.formats import Reading
 from spanwright.metrics import Report
 from spanwright.pipeline import Model, load
-from spanwright.tasks import Annotator, lists, task_named
+from spanwright.tasks import lists, task_named
+from spanwright.tasks.base import Annotator
 from spanwright.tasks.batch import batches
 from spanwright.tasks.gold import layer_name
 from spanwright.tasks.pairing import match_layers
+from spanwright.tasks.sequence import SequenceAnnotator
 
 
 def _docs(data: Any, reading: Reading) -> list[Doc]:
@@ -59,13 +61,15 @@ def evaluate(
     annotator, name = _choose_layer(model, docs[0], None if label is None else str(label))
     predicted, known = [], []
     for batch in batches((doc.copy() for doc in docs), model.tokenizer):
-        seen, usual = annotator.lexicon.look_up(batch.words)
-        known.append(seen)
-        annotator.fill(batch, "baseline", usual, None)
+        if isinstance(annotator, SequenceAnnotator):
+            seen, usual = annotator.lexicon.look_up(batch.words)
+            known.append(seen)
+            annotator.fill(batch, "baseline", usual, None)
         annotator.annotate(batch, "predicted")
         predicted += batch.docs
-    report = annotator.compare(docs, name, predicted, "predicted", np.concatenate(known))
-    report.baseline = annotator.compare(docs, name, predicted, "baseline").score
+    compare = task_named(annotator.task).compare
+    report = compare(docs, name, predicted, "predicted", np.concatenate(known) if known else None)
+    report.baseline = compare(docs, name, predicted, "baseline").score if known else None
     report.gold_layer = layer_name(docs[0], name, annotator.task == "spans")
     report.predicted_layer = annotator.layer
     return _checked(report)

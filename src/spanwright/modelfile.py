@@ -4,7 +4,7 @@ import json
 import math
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import IO, Any, TypeVar
 
@@ -48,11 +48,41 @@ def strings(record: dict[str, Any], name: str) -> list[str]:
 class Folder:
     """The arrays of one part of a model. A member's name ends in its type, such as '.i32'."""
 
-    def __init__(self, archive: zipfile.ZipFile, prefix: str = "") -> None:
+    def __init__(
+        self, archive: zipfile.ZipFile, prefix: str = "", shared: dict[Any, Any] | None = None
+    ) -> None:
         self._archive, self._prefix = archive, prefix
+        self._shared = {} if shared is None else shared
 
     def folder(self, name: object) -> "Folder":
-        return Folder(self._archive, f"{self._prefix}{name}/")
+        return Folder(self._archive, f"{self._prefix}{name}/", self._shared)
+
+    def put_shared(self, part: T, save: Callable[[T, "Folder"], None]) -> int:
+        """Store, once only, a part that several annotators may use; return its number."""
+        if id(part) not in self._shared:
+            self._shared[id(part)] = number = len(self._shared)
+            save(part, Folder(self._archive, f"parts/{number}/", self._shared))
+        return int(self._shared[id(part)])
+
+    def get_shared(self, number: int, load: Callable[..., T], *arguments: Any) -> T:
+        if (number, load) not in self._shared:
+            folder = Folder(self._archive, f"parts/{number}/", self._shared)
+            self._shared[number, load] = load(folder, *arguments)
+        part: T = self._shared[number, load]
+        return part
+
+    def put_json(self, name: str, record: dict[str, Any]) -> None:
+        self.put_bytes(name, json.dumps(record, indent=1).encode())
+
+    def get_json(self, name: str) -> dict[str, Any]:
+        return dict(json.loads(self._archive.read(self._prefix + name)))
+
+    def get_scores(self, name: str, *shape: int, forbidding: bool = False) -> NDArray[np.float32]:
+        """Numbers that can safely be added up, and perhaps -inf."""
+        scores = self.get(f"{name}.f32", *shape)
+        fine = (abs(scores) < 1e9) | (forbidding and np.isneginf(scores))
+        require(fine.all(), f"{name} are out of range")
+        return scores
 
     @staticmethod
     def _dtype(name: str) -> np.dtype[Any]:
@@ -92,7 +122,7 @@ def writing(file: IO[bytes]) -> Iterator[tuple[dict[str, Any], Folder]]:
     manifest = {"format": "spanwright", "version": VERSION, "written_by": __version__}
     with zipfile.ZipFile(file, "w") as archive:
         yield manifest, Folder(archive)
-        Folder(archive).put_bytes(_MANIFEST, json.dumps(manifest, indent=1).encode())
+        Folder(archive).put_json(_MANIFEST, manifest)
 
 
 @contextmanager
@@ -102,7 +132,7 @@ def reading(file: IO[bytes], name: str) -> Iterator[tuple[dict[str, Any], Folder
         with zipfile.ZipFile(file) as archive:
             size = sum(member.file_size for member in archive.infolist())
             require(size <= MAX_BYTES, f"it unpacks to over {MAX_BYTES >> 30} GB")
-            manifest = json.loads(archive.read(_MANIFEST))
+            manifest = Folder(archive).get_json(_MANIFEST)
             require(manifest["format"] == "spanwright", "the format is not ours")
             if field(manifest, "version", int) > VERSION:
                 raise ModelError(

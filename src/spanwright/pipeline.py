@@ -8,13 +8,14 @@ from importlib import resources
 from pathlib import Path
 from typing import IO, Any
 
-from spanwright import files, modelfile
+from spanwright import files, modelfile, tasks
 from spanwright.arrays import Floats
 from spanwright.doc import Doc
 from spanwright.errors import CorpusError, ModelError, SpanwrightError, choices, quoted
+from spanwright.explanation import Explanation
 from spanwright.features.templates import Functions
 from spanwright.modelfile import field, require, strings
-from spanwright.tasks import TASKS, Annotator
+from spanwright.tasks.base import Alternative, Annotator, Lists
 from spanwright.tasks.batch import Batch, batches, own_docs
 from spanwright.tasks.lists import Columns, Sentences
 from spanwright.tokenizer import KINDS, SWITCHES, Tokenizer
@@ -95,13 +96,79 @@ class Model:
             annotator.annotate(batch, layer)
         return batch.docs
 
-    def predict(self, sentences: Sentences, *, columns: Columns | None = None) -> list[list[str]]:
-        """A list of labels for each list of words. Spans come as IOB2."""
-        return self._last.predict(sentences, columns)
+    def predict(
+        self,
+        sentences: Sentences,
+        *,
+        columns: Columns | None = None,
+        force: Any = None,
+        forbid: Any = None,
+    ) -> list[list[str]]:
+        """A list of labels for each list of words. Spans come as IOB2.
 
-    def marginals(self, sentences: Sentences, *, columns: Columns | None = None) -> list[Floats]:
+        `force` and `forbid` have an item for each word: None, a label or type, or a list of them.
+        """
+        return self._last.predict(Lists(sentences, columns, force, forbid))
+
+    def marginals(
+        self,
+        sentences: Sentences,
+        *,
+        columns: Columns | None = None,
+        force: Any = None,
+        forbid: Any = None,
+    ) -> list[Floats]:
         """For each list of words, a (words, labels) array of probabilities."""
-        return self._last.marginals(sentences, columns)
+        return self._last.marginals(Lists(sentences, columns, force, forbid))
+
+    def nbest(
+        self,
+        sentences: Sentences,
+        n: int = 5,
+        *,
+        columns: Columns | None = None,
+        force: Any = None,
+        forbid: Any = None,
+    ) -> list[list[Alternative]]:
+        """For each list of words, its n likeliest labellings and their probabilities."""
+        return self._last.nbest(Lists(sentences, columns, force, forbid), n)
+
+    def using(
+        self,
+        *,
+        recall: float | None = None,
+        once: str | Iterable[str] | None = None,
+        beam: int | None = None,
+        nbest: int | None = None,
+        force: str | None = None,
+        forbid: str | None = None,
+    ) -> "Model":
+        """The same model, with its last layer decoded differently. The first three are saved.
+
+        recall         above 0 finds more spans, and below 0 surer ones; try -2 to 2
+        once           types that occur at most once in a sentence
+        beam           search only this many states at each token; 0 is exact
+        nbest          add this many labellings of each sentence to a Doc's `meta`
+        force, forbid  the token layers of a Doc that hold such labels; "_" is none
+        """
+        if not abs(recall or 0) < 1e6 or not 0 <= (beam or 0) < 1 << 31:
+            raise SpanwrightError("recall must be a modest number, and beam a whole number from 0.")
+        changes = {
+            "recall": None if recall is None else float(recall),
+            "once": (once,) if isinstance(once, str) else once and tuple(once),
+            "beam": beam and int(beam), "nbest": nbest, "force": force, "forbid": forbid,
+        }  # fmt: skip
+        *others, last = self.annotators.values()
+        changed = last.using(**{key: value for key, value in changes.items() if value is not None})
+        return Model(self.tokenizer, [*others, changed], self.credits)
+
+    def explain(self, text: str | Doc | None = None, *, top: int = 10) -> Explanation:
+        """The evidence for each decision in a text; or, without one, each label's `top` features."""
+        layers = self.annotators.items()
+        if text is None:
+            return Explanation([], [item for name, a in layers for item in a.strongest(name, top)])
+        batch = Batch(list(own_docs([text])), self.tokenizer)
+        return Explanation([item for name, a in layers for item in a.explain(batch, name)], [])
 
     def save(self, path: files.PathLike) -> None:
         """Write the model. If that fails, whatever was at `path` stays as it was."""
@@ -112,7 +179,11 @@ class Model:
         with modelfile.writing(file) as (manifest, folder):
             manifest["credits"], manifest["tokenizer"] = self.credits, asdict(self.tokenizer)
             manifest["annotators"] = [
-                annotator.save(folder.folder(number))
+                {
+                    "kind": annotator.kind,
+                    "layer": annotator.layer,
+                    **annotator.save(folder.folder(number)),
+                }
                 for number, annotator in enumerate(self.annotators.values())
             ]
 
@@ -134,7 +205,7 @@ def read_model(file: IO[bytes], name: str, functions: Functions) -> Model:
         chosen |= {key: tuple(strings(options, key)) for key in ("abbreviations", "vocabulary")}
         tokenizer = Tokenizer(options["kind"], **chosen)
         annotators = [
-            TASKS[record["task"]].load(record, folder.folder(number), functions, name)
+            tasks.KINDS[record["kind"]].load(record, folder.folder(number), functions, name)
             for number, record in enumerate(field(manifest, "annotators", list))
         ]
         return Model(tokenizer, annotators, strings(manifest, "credits"))

@@ -89,6 +89,18 @@ class Decoder:
         return TokenSpans(inside[first], inside[cut[1:]] + 1, self.types[tags[first]], self.labels)
 
 
+def bilou_codes(spans: TokenSpans, tokens: int) -> tuple[Ints, list[str]]:
+    """Each token's BILOU tag, as a position in the list of all tags for these labels."""
+    starts, ends, types, labels = spans
+    steps = np.zeros(tokens + 1, np.int64)
+    steps[starts] += 1 + 4 * types
+    steps[ends] -= 1 + 4 * types
+    codes = steps[:-1].cumsum()  # O outside, and I inside; then 1 more for B, and 2 for L
+    codes[starts] += 1
+    codes[ends - 1] += 2
+    return codes, ["O", *(join_tag(prefix, label) for label in labels for prefix in "IBLU")]
+
+
 def decode(tags: Sequence[str], bounds: Ints) -> TokenSpans:
     ids, names = numbered(tags)
     return Decoder(names).spans(ids, bounds)

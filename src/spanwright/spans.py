@@ -131,25 +131,25 @@ class Flattener:
         for i in sorted(range(len(spans)), key=lambda i: (spans[i][0] - spans[i][1], spans[i])):
             (first, last, label), (start, end) = spans[i], layer.offsets[i]
             if first >= last:
-                self._note("blank", doc, start, end)
+                self.note("blank", doc, start, end)
             elif not taken[first:last].any():
                 taken[first:last] = True
                 if edges[first, 0] < start or edges[last - 1, 1] > end:
-                    self._note("cut", doc, start, end)
+                    self.note("cut", doc, start, end)
                 for stop in bounds[bounds.searchsorted(first, "right") : bounds.searchsorted(last)]:
                     kept[first, int(stop), label], first = None, int(stop)
                 kept[first, last, label] = None
                 if first != spans[i][0]:
-                    self._note("split", doc, start, end)
+                    self.note("split", doc, start, end)
             elif spans[i] not in kept:
-                self._note("overlap", doc, start, end)
+                self.note("overlap", doc, start, end)
         return sorted(kept)
 
     def tags(self, doc: Doc, layer: SpanLayer, scheme: str | None = None) -> list[str]:
         bounds = doc.sentence_bounds.tolist()
         return schemes.encode(self.flatten(doc, layer), bounds, scheme or "iob2")
 
-    def _note(self, problem: str, doc: Doc, start: int, end: int) -> None:
+    def note(self, problem: str, doc: Doc, start: int, end: int) -> None:
         self.counts[problem] += 1
         if problem not in self._examples:
             around = quoted(doc.text[max(0, start - 10) : end + 10])

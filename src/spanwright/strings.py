@@ -112,9 +112,14 @@ class Strings(NamedTuple):
         return ids - np.int64(1), self.take(first).packed()
 
 
-def concatenate(tables: Sequence[Strings]) -> Strings:
+def side_by_side(tables: Sequence[Strings]) -> Strings:
+    """The columns of tables that have equally many rows."""
+    return concatenate(tables, axis=1) if len(tables) > 1 else tables[0]
+
+
+def concatenate(tables: Sequence[Strings], axis: int = 0) -> Strings:
     shifts = bounds_of(len(table.chars) for table in tables)
     chars = np.concatenate([table.chars for table in tables])
     chars.flags.writeable = False
     shifted = [table.offsets + shift for table, shift in zip(tables, shifts, strict=False)]
-    return Strings(chars, np.concatenate(shifted))
+    return Strings(chars, np.concatenate(shifted, axis))

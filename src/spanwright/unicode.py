@@ -7,8 +7,8 @@ import numpy as np
 from spanwright.arrays import Chars, Ids, Ints
 from spanwright.kernel import kernel
 
-# The table's columns: class bits, the lower-case form, and the stand-in within a word shape.
-CLASS, FOLDED, SHAPE = range(3)
+# The table's columns: class bits, the lower-case and upper-case forms, and its word shape.
+CLASS, FOLDED, RAISED, SHAPE = range(4)
 
 UPPER = 1
 LOWER = 2
@@ -52,10 +52,10 @@ _PLAIN = {
 _UNSPACED_SCRIPTS = {"CJK", "HIRAGANA", "KATAKANA", "THAI", "LAO", "KHMER", "MYANMAR"}
 _SCRIPT_SHAPES = {"CJK": "字", "HIRAGANA": "あ", "KATAKANA": "ア"}
 
-TABLE: Ids = np.zeros((0x110000, 3), np.int32)
+TABLE: Ids = np.zeros((0x110000, 4), np.int32)
 
 
-def _describe(char: str) -> tuple[int, int, int]:
+def _describe(char: str) -> tuple[int, int, int, int]:
     category = unicodedata.category(char)
     bits = _BY_CATEGORY.get(category, 0)
     if char.isspace() or char in "\u200b\ufeff":
@@ -79,7 +79,7 @@ def _describe(char: str) -> tuple[int, int, int]:
     is_jamo = "\u1160" <= char <= "\u11ff"
     if category[0] == "M" or is_jamo or not unicodedata.is_normalized("NFC", char):
         bits |= UNSTABLE
-    return bits | KNOWN, ord(folded), ord(shape)
+    return bits | KNOWN, ord(folded), ord(char.upper()[0]), ord(shape)
 
 
 @kernel

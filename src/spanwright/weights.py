@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spanwright.arrays import Flags, Floats
-from spanwright.kernel import kernel
-from spanwright.simd import padded, rows
+from spanwright.kernel import inline, kernel
+from spanwright.simd import Vector, fma, load, padded, rows, splat
 
 Shorts = NDArray[np.uint16]
 STEP = 1 / 64  # Rounded weights are multiples of this, so they compress well and add exactly.
@@ -21,9 +21,28 @@ def dense_width(labels: int) -> int:
     return padded(max(1, labels - 1))
 
 
+@inline
+def project(vector: Floats, weights: Floats, place: int, lane: int) -> Vector:
+    """A word's vector times the place-th block of rows. Its length is a multiple of 4."""
+    a = b = c = d = splat(0)
+    for quarter in range(len(vector) // 4):
+        row = place * len(vector) + 4 * quarter
+        a = fma(load(weights, row, lane), splat(vector[4 * quarter]), a)
+        b = fma(load(weights, row + 1, lane), splat(vector[4 * quarter + 1]), b)
+        c = fma(load(weights, row + 2, lane), splat(vector[4 * quarter + 2]), c)
+        d = fma(load(weights, row + 3, lane), splat(vector[4 * quarter + 3]), d)
+    return a + b + (c + d)
+
+
 @kernel
 def _round(
-    dense: Floats, count: int, sizes: Shorts, labels: Shorts, values: Floats, scratch: Floats
+    dense: Floats,
+    count: int,
+    step: float,
+    sizes: Shorts,
+    labels: Shorts,
+    values: Floats,
+    scratch: Floats,
 ) -> int:
     done, width = 0, min(count, dense.shape[1])
     for row in range(len(dense)):
@@ -35,8 +54,8 @@ def _round(
                 scratch[-1] -= dense[row, j]
         before = done
         for j in range(count):
-            steps = np.rint(scratch[j] * np.float32(1 / STEP))
-            labels[np.uint64(done)], values[np.uint64(done)] = j, steps * np.float32(STEP)
+            steps = np.rint(scratch[j] * np.float32(1 / step))
+            labels[np.uint64(done)], values[np.uint64(done)] = j, steps * np.float32(step)
             done += abs(steps) >= 2
         sizes[row] = done - before
     return done
@@ -64,13 +83,26 @@ class Weights(NamedTuple):
     values: Floats
 
     @classmethod
-    def rounded(cls, dense: Floats, label_count: int) -> "Weights":
+    def rounded(cls, dense: Floats, label_count: int, step: float = STEP) -> "Weights":
         """Round, and drop the smallest. If the last label is left out, each row sums to 0."""
         room = len(dense) * label_count + 1
         sizes, labels = np.empty(len(dense), np.uint16), np.empty(room, np.uint16)
         values, scratch = np.empty(room, np.float32), np.empty(label_count, np.float32)
-        done = _round(dense, label_count, sizes, labels, values, scratch)
+        done = _round(dense, label_count, step, sizes, labels, values, scratch)
         return cls(label_count, sizes, labels[:done], values[:done])
+
+    @classmethod
+    def exact(cls, dense: Floats, label_count: int) -> "Weights":
+        return cls.rounded(np.ascontiguousarray(dense, np.float32), label_count, 2.0**-30)
+
+    def row(self, start: int, row: int) -> Floats:
+        """One row, whose weights begin at `start`."""
+        weights, mine = (
+            np.zeros(self.label_count, np.float32),
+            slice(start, start + int(self.sizes[row])),
+        )
+        weights[self.labels[mine]] = self.values[mine]
+        return weights
 
     def pruned(self, always: int) -> tuple["Weights", Flags]:
         """Without empty rows, except among the first `always`; and which rows are left."""

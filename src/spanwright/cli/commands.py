@@ -1,7 +1,6 @@
 """The commands: each reads its options, calls the Python API, and shows the result."""
 
 import sys
-import time
 from itertools import chain
 from typing import Annotated
 
@@ -35,58 +34,22 @@ def _root(
 
 
 @app.command()
-def train(
-    task: opt.Task,
-    files: Annotated[list[str], Argument(metavar="FILE...", help="Labelled data.")],
-    output: opt.Output,
-    dev: Annotated[
-        str | None, Option(metavar="FILE", help="Held-out data: it decides when to stop.")
-    ] = None,
-    label: opt.Label = None,
-    learner: Annotated[str, Option(metavar="NAME", help="How to learn.")] = "crf",
-    features: Annotated[str | None, Option(metavar="FILE", help="Feature templates.")] = None,
-    functions: opt.FunctionsFile = None,
-    credit: Annotated[
-        list[str] | None, Option(metavar="TEXT", help="A credit for the data, kept in the model.")
-    ] = None,
-    threads: Annotated[int | None, Option(metavar="N", help="The most threads to use.")] = None,
-    seed: Annotated[int, Option(metavar="N", help="The same seed gives the same model.")] = 0,
-    format: opt.From = None,
-    encoding: opt.Encoding = None,
-    offsets: opt.Offsets = None,
-) -> None:
-    """Train a model on labelled files."""
-    from pathlib import Path
-
-    from spanwright.cli import terminal, views
-
-    opt.check_output(output, [*files, dev, features, functions], is_model=True)
-    started = time.perf_counter()
-    with terminal.progress_bars():
-        model = sw.train(
-            task, files, dev=dev, label=label, learner=learner,
-            features=Path(features) if features else None, functions=opt.load_functions(functions),
-            credits=credit or (), threads=threads, seed=seed,
-            format=format, encoding=encoding, offsets=offsets,
-        )  # fmt: skip
-        model.save(output)
-    views.show_training(model, output, time.perf_counter() - started)
-
-
-@app.command()
 def annotate(
     files: Annotated[
         list[str] | None,
         Argument(metavar="[FILE...]", help="Text or corpora. - is standard input."),
     ] = None,
-    model: Annotated[
-        list[str] | None,
-        Option("-m", "--model", metavar="MODEL", help="Repeat to run several. Default: en."),
-    ] = None,
+    model: opt.Models = None,
     text: Annotated[str | None, Option(metavar="TEXT", help="Annotate this text.")] = None,
     to: opt.To = None,
     output: opt.Output = "-",
     scheme: opt.Scheme = None,
+    recall: opt.Recall = None,
+    once: opt.Once = None,
+    beam: opt.Beam = None,
+    nbest: opt.Nbest = None,
+    force: opt.Force = None,
+    forbid: opt.Forbid = None,
     functions: opt.FunctionsFile = None,
     format: opt.From = None,
     encoding: opt.Encoding = None,
@@ -99,8 +62,11 @@ def annotate(
     if not files and text is None and sys.stdin.isatty():
         raise sw.SpanwrightError("there is nothing to annotate. Give a file, or --text '...'.")
     opt.check_output(output, [*paths, *(model or []), functions])
-    own = opt.load_functions(functions)
-    pipeline = sw.Model.chain(*(sw.load(name, functions=own) for name in model or ["en"]))
+    pipeline = opt.load_models(model, functions).using(
+        recall=recall, once=once, beam=beam, nbest=nbest, force=force, forbid=forbid
+    )
+    if nbest is not None and (to := to or "jsonl") != "jsonl":
+        raise sw.SpanwrightError("only JSONL can hold the labellings of --nbest. Use --to jsonl.")
     streams = [sw.stream(path, format, encoding=encoding, offsets=offsets) for path in paths]
     docs = pipeline.pipe(chain([] if text is None else [text], *streams))
     if output == "-" and to is None and sys.stdout.isatty():
@@ -111,11 +77,30 @@ def annotate(
 
 
 @app.command()
+def explain(
+    model: opt.Models = None,
+    text: Annotated[str | None, Option(metavar="TEXT", help="Explain this text.")] = None,
+    layer: Annotated[str | None, Option(metavar="NAME", help="Only this layer.")] = None,
+    top: Annotated[int, Option(metavar="N", min=1, help="Features to show for each.")] = 6,
+    json: opt.Json = False,
+    functions: opt.FunctionsFile = None,
+) -> None:
+    """Show the evidence for each decision or, without a text, each label's strongest features."""
+    from spanwright.cli import views
+
+    loaded = opt.load_models(model, functions)
+    views.show_explanation((loaded[layer] if layer else loaded).explain(text, top=top), top, json)
+
+
+@app.command()
 def evaluate(
     model: Annotated[str, Argument(metavar="MODEL", help="A model file, or en.")],
     gold: opt.Gold,
     label: opt.Label = None,
     json: opt.Json = False,
+    recall: opt.Recall = None,
+    once: opt.Once = None,
+    beam: opt.Beam = None,
     functions: opt.FunctionsFile = None,
     format: opt.From = None,
     encoding: opt.Encoding = None,
@@ -124,7 +109,7 @@ def evaluate(
     """Score a model on labelled data."""
     from spanwright.cli import terminal, views
 
-    loaded = sw.load(model, functions=opt.load_functions(functions))
+    loaded = opt.load_models([model], functions).using(recall=recall, once=once, beam=beam)
     with terminal.progress_bars():
         report = sw.evaluate(
             loaded, gold, label=label, format=format, encoding=encoding, offsets=offsets
@@ -163,15 +148,19 @@ def convert(
     to: opt.To = None,
     output: opt.Output = "-",
     scheme: opt.Scheme = None,
+    mapping: Annotated[
+        str | None,
+        Option("--map", metavar="FINE:COARSE", help="Map tags, as in penn:universal12."),
+    ] = None,
+    label: opt.Label = None,
     format: opt.From = None,
     encoding: opt.Encoding = None,
     offsets: opt.Offsets = None,
 ) -> None:
-    """Write a corpus in another format or span scheme."""
-    from spanwright.cli import terminal
+    """Write a corpus in another format, span scheme or tag set."""
+    from spanwright.cli import review, terminal
 
     opt.check_output(output, [file])
     with terminal.progress_bars(output):
-        sw.write(
-            sw.stream(file, format, encoding=encoding, offsets=offsets), output, to, scheme=scheme
-        )
+        docs = sw.stream(file, format, encoding=encoding, offsets=offsets)
+        sw.write(review.mapped(docs, mapping, label), output, to, scheme=scheme)

@@ -8,6 +8,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+import spanwright as sw
 from spanwright.errors import SpanwrightError, TemplateError
 
 _READING = "Reading files"
@@ -52,6 +53,72 @@ Scheme = Annotated[
     str | None,
     Option(metavar="NAME", help="Span tags to write: iob1, iob2, ioe1, ioe2, bioes or bilou."),
 ]
+_FEATURES, _DECODING = "Features", "Decoding"
+Features = Annotated[
+    str | None, Option(metavar="FILE", help="Feature templates.", rich_help_panel=_FEATURES)
+]
+Vectors = Annotated[
+    str | None,
+    Option(
+        metavar="NAME_OR_FILE",
+        help="Word vectors as text, Brown clusters, or a Hugging Face model.",
+        rich_help_panel=_FEATURES,
+    ),
+]
+Gazetteer = Annotated[
+    list[str] | None,
+    Option(
+        metavar="FILE",
+        help="A phrase on each line, and after a tab its label. May repeat.",
+        rich_help_panel=_FEATURES,
+    ),
+]
+Patterns = Annotated[
+    list[str] | None,
+    Option(metavar="FILE", help="Likewise, regular expressions.", rich_help_panel=_FEATURES),
+]
+Models = Annotated[
+    list[str] | None,
+    Option("-m", "--model", metavar="MODEL", help="Repeat to run several. Default: en."),
+]
+Recall = Annotated[
+    float | None,
+    Option(
+        metavar="X",
+        help="Above 0 finds more spans, and below 0 surer ones.",
+        rich_help_panel=_DECODING,
+    ),
+]
+Once = Annotated[
+    list[str] | None,
+    Option(
+        metavar="TYPE",
+        help="At most one of these in a sentence. May repeat.",
+        rich_help_panel=_DECODING,
+    ),
+]
+Beam = Annotated[
+    int | None,
+    Option(metavar="N", help="Search by a beam of this width.", rich_help_panel=_DECODING),
+]
+Nbest = Annotated[
+    int | None,
+    Option(
+        metavar="N",
+        help="Add the N best labellings of each sentence to JSONL.",
+        rich_help_panel=_DECODING,
+    ),
+]
+Force = Annotated[
+    str | None,
+    Option(
+        metavar="COLUMN", help="Labels that tokens must take; _ is none.", rich_help_panel=_DECODING
+    ),
+]
+Forbid = Annotated[
+    str | None,
+    Option(metavar="COLUMN", help="Labels that they must not take.", rich_help_panel=_DECODING),
+]
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
 
 
@@ -64,6 +131,11 @@ def load_functions(path: str | None) -> dict[str, Callable[[str], object]]:
     except Exception as error:
         raise TemplateError(f"{path}: running this file failed: {error!r}.") from error
     return {name: value for name, value in names.items() if callable(value)}
+
+
+def load_models(names: list[str] | None, functions: str | None) -> "sw.Model":
+    own = load_functions(functions)
+    return sw.Model.chain(*(sw.load(name, functions=own) for name in names or ["en"]))
 
 
 def check_output(output: str, inputs: list[str | None], is_model: bool = False) -> None:

@@ -14,12 +14,15 @@ if TYPE_CHECKING:
     from rich.text import Text
 
     from spanwright import Doc, Model, Report
+    from spanwright.explanation import Explanation
 
 _COLOURS = ("cyan", "green", "yellow", "magenta", "blue", "red")
 _SHOWN = 8  # Labels or confusions in a list
 
 
-def _table(rows: Iterable[Sequence[str]], header: Sequence[str] = (), numbers: int = 99) -> None:
+def show_table(
+    rows: Iterable[Sequence[str]], header: Sequence[str] = (), numbers: int = 99
+) -> None:
     """Columns from the `numbers`-th on are aligned right."""
     from rich.table import Table
 
@@ -51,7 +54,7 @@ def show_training(model: "Model", path: str, seconds: float) -> None:
     if info["dev_score"] is not None:
         metric = "F1" if model.task == "spans" else "accuracy"
         rows.insert(-1, (f"Dev {metric}", f"{info['dev_score']:.2f}"))
-    _table(rows)
+    show_table(rows)
 
 
 def show_report(report: "Report", as_json: bool) -> None:
@@ -71,11 +74,11 @@ def show_report(report: "Report", as_json: bool) -> None:
         ("Unknown words", report.unknown_accuracy, f"of {unknown}"),
         ("Whole sentences", report.sentence_accuracy, f"of {report.sentences or 0:,}"),
     ]
-    _table((name, f"{value:6.2f}", note) for name, value, note in figures if value is not None)
+    show_table((name, f"{value:6.2f}", note) for name, value, note in figures if value is not None)
     print(
         plain(f"Compared {report.predicted_layer} with the gold {report.gold_layer}."), end="\n\n"
     )
-    _table(
+    show_table(
         (
             (name, f"{c.precision:.2f}", f"{c.recall:.2f}", f"{c.f1:.2f}", f"{c.gold:,}")
             for name, c in report.labels.items()
@@ -89,7 +92,16 @@ def show_report(report: "Report", as_json: bool) -> None:
             ("(none)" if a is None else a, "(none)" if b is None else b, f"{count:,}")
             for a, b, count in confusions
         )
-        _table(rows, ("Gold", "Predicted", "Mistakes"), numbers=2)
+        show_table(rows, ("Gold", "Predicted", "Mistakes"), numbers=2)
+
+
+def show_explanation(explanation: "Explanation", top: int, as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(explanation.to_dict()))
+        return
+    for line in explanation.lines(top) or ["There is nothing to explain."]:
+        style = "bold" if line[0] != " " else "red" if line.lstrip()[0] == "-" else "green"
+        console().print(plain(line), style=style)
 
 
 def _colour(label: str) -> str:
@@ -105,7 +117,8 @@ def _marked(doc: "Doc", layer: str) -> "Text":
         colour = _colour(span.label)
         text.append(plain(doc.text[done : span.start]))
         text.append("[", colour).append(plain(span.text), f"bold {colour}")
-        text.append(plain(f" {span.label} {span.score:.2f}]"), colour)
+        sure = "" if span.score is None else f" {span.score:.2f}"
+        text.append(plain(f" {span.label}{sure}]"), colour)
         done = span.end
     return text.append(plain(doc.text[done:]))
 

@@ -9,6 +9,7 @@ enter   (K + 1, K)  the transpose: enter[j, i] scores the same pair
 bounds  (S + 1,)    sentence s is tokens bounds[s] to bounds[s + 1]
 """
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -37,6 +38,7 @@ from spanwright.simd import (
 EMIT_RANGE = 40.0
 TRANSITION_RANGE = 30.0
 _NEGLIGIBLE = 1e-20
+NO_PATH = np.zeros(0, np.int32)
 
 
 @inline
@@ -64,7 +66,7 @@ def _argmax(a: Floats, i: int, b: Floats, j: int) -> int:
 
 
 @kernel
-def _viterbi(
+def viterbi(
     emit: Floats, bounds: Ints, leave: Floats, enter: Floats, gain: Floats, live: Ids, path: Ids
 ) -> None:
     """Write each sentence's best path, overwriting `emit`. Ties go to the lower label.
@@ -114,11 +116,12 @@ def forward_backward(
     reach: Floats,
     live: Ids,
     pairs: Floats,
+    weight: float | np.float32,
 ) -> float:
     """Turn one sentence's scores into marginals, in place, and return its log partition.
 
     `leave` and `enter` hold exponentiated scores. Labels less likely than `floor` are skipped.
-    pairs[j, i] gains the expected count of i followed by j, divided by enter[j, i].
+    pairs[j, i] gains `weight` times the expected count of i followed by j, over enter[j, i].
     See Rabiner (1989), section V.A; the backward pass is the smoothing form, which stays in
     [0, 1] and so needs no scale of its own.
     """
@@ -167,7 +170,7 @@ def forward_backward(
                 after = np.uint64(t + 1), np.uint32(j)
                 ratio = splat(scores[after] / reach[after] if t < length - 1 else np.float32(1))
                 onward = fma(load(enter, j, lane), ratio, onward)
-                store(pairs, j, lane, fma(here, ratio, load(pairs, j, lane)))
+                store(pairs, j, lane, fma(here * splat(weight), ratio, load(pairs, j, lane)))
             store(scores, t, lane, here * onward)
         count = 0
         for lane in range(0, width, LANES):
@@ -179,7 +182,7 @@ def forward_backward(
 def _infer(
     emit: Floats,
     bounds: Ints,
-    wanted: Ints,
+    weights: Floats,
     path: Ids,
     leave: Floats,
     enter: Floats,
@@ -188,15 +191,25 @@ def _infer(
     links: Floats,
     log_partitions: np.ndarray,
 ) -> None:
-    """Forward-backward on the wanted sentences. See `Chain.infer`."""
+    """Forward-backward on the sentences that have a weight. See `Chain.infer`."""
     pairs, rest = work[: len(enter)], work[len(enter) :]
     alpha, reach = rest[: len(rest) // 2], rest[len(rest) // 2 :]
-    for s in wanted:
+    for s in range(len(weights)):
         start, end = bounds[s], bounds[s + 1]
+        if not weights[s]:
+            continue
         log_partitions[s] = forward_backward(
-            emit[start:end], leave, enter, np.float32(_NEGLIGIBLE), alpha, reach, live, pairs
+            emit[start:end],
+            leave,
+            enter,
+            np.float32(_NEGLIGIBLE),
+            alpha,
+            reach,
+            live,
+            pairs,
+            weights[s],
         )
-        for t in range(end - start - 1):
+        for t in range(end - start - 1 if len(path) else 0):
             i, j = path[start + t], path[start + t + 1]
             links[start + t] = alpha[t, i] * leave[i, j] / max(reach[t + 1, j], np.float32(1e-37))
 
@@ -208,6 +221,7 @@ class Posterior(NamedTuple):
     log_partitions: np.ndarray  # (S,)
     path: Ids  # (T,) the best labels
     links: Floats  # (T,) P(path[t] | path[t + 1])
+    pairs: Floats  # Expected counts of label pairs; see each `infer`
 
     def of_tokens(self) -> Floats:
         """The probability of each label on the path."""
@@ -229,15 +243,19 @@ class Chain:
         self.size = size = len(transitions) - 1
         self.width = padded(size)
         self._leave, self._enter = self._padded(transitions), self._padded(transitions.T)
-        self._gain = rows(size + 1, self.width)
-        self._gain[:size, size:] = np.nan  # Never compares as true, so padding is never live.
-        with np.errstate(invalid="ignore"):
-            for leader, row in enumerate(transitions[:size]):
-                self._gain[leader, :size] = np.fmax.reduce(transitions[:size] - row, axis=1)
         self._shift = float(transitions.max())
         ratios = np.exp(np.maximum(transitions - self._shift, -TRANSITION_RANGE))
         ratios[np.isneginf(transitions)] = 0
         self._leave_exp, self._enter_exp = self._padded(ratios, 0), self._padded(ratios.T, 0)
+
+    @cached_property
+    def _gain(self) -> Floats:
+        size, gain = self.size, rows(self.size + 1, self.width)
+        gain[:size, size:] = np.nan  # Never compares as true, so padding is never live.
+        with np.errstate(invalid="ignore"):
+            for leader, row in enumerate(self.transitions[:size]):
+                gain[leader, :size] = np.fmax.reduce(self.transitions[:size] - row, axis=1)
+        return gain
 
     def _padded(self, matrix: Floats, padding: float = -np.inf) -> Floats:
         result = rows(self.size + 1, self.width)
@@ -252,19 +270,39 @@ class Chain:
         """The best label for each token. Overwrites `emit`."""
         self._check(emit, bounds)
         path, live = np.empty(len(emit), np.int32), np.empty(self.width, np.int32)
-        _viterbi(emit, bounds, self._leave, self._enter, self._gain, live, path)
+        viterbi(emit, bounds, self._leave, self._enter, self._gain, live, path)
         return path
 
-    def infer(self, emit: Floats, bounds: Ints, path: Ids, wanted: Ints | None = None) -> Posterior:
-        """Probabilities in all sentences, or in the wanted ones. Overwrites `emit`."""
+    def infer(
+        self, emit: Floats, bounds: Ints, path: Ids = NO_PATH, weights: Floats | None = None
+    ) -> Posterior:
+        """Probabilities, overwriting `emit`. Sentences with a weight of 0 are passed over.
+
+        The posterior's pairs are (K, K), summed over the sentences by their weights.
+        """
         self._check(emit, bounds)
-        lengths = bounds[1:] - bounds[:-1]
-        wanted = np.arange(len(lengths)) if wanted is None else wanted
-        work = np.zeros((self.size + 1 + 2 * lengths.max(initial=0), self.width), np.float32)
-        live, links = np.empty(self.width, np.int32), np.zeros(len(emit), np.float32)
+        lengths, size = bounds[1:] - bounds[:-1], self.size
+        weights = np.ones(len(lengths), np.float32) if weights is None else weights
+        work = np.zeros((size + 1 + 2 * lengths.max(initial=0), self.width), np.float32)
+        live, links = np.empty(self.width, np.int32), np.zeros(len(path), np.float32)
         logs = np.zeros(len(lengths))
         _infer(
-            emit, bounds, wanted, path, self._leave_exp, self._enter_exp, work, live, links, logs
+            emit, bounds, weights, path, self._leave_exp, self._enter_exp, work, live, links, logs
         )
         logs += (lengths + 1) * self._shift * (lengths > 0)
-        return Posterior(emit[:, : self.size], logs, path, links)
+        pairs = (work[:size, :size] * self._enter_exp[:size, :size]).T
+        return Posterior(emit[:, :size], logs, path, links, pairs)
+
+
+def normalise_locally(emit: Floats, bounds: Ints, transitions: Floats) -> Floats:
+    """Change `emit` so that the chain is a MEMM: each step's probabilities sum to 1.
+
+    The normaliser of a step depends on the label before it, so it is charged to that label.
+    """
+    size = len(transitions) - 1
+    scores = emit[:, :size]
+    scores -= scores.max(axis=1, keepdims=True)
+    totals = np.exp(scores, dtype=float) @ np.exp(transitions[:size, :size].T, dtype=float)
+    totals[bounds[bounds < len(emit)]] = 1  # A first token follows no label.
+    scores[:-1] -= np.log(np.maximum(totals[1:], 1e-300))
+    return emit

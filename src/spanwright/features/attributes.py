@@ -1,6 +1,7 @@
 """The attributes of a word type (lower case, shape, affixes...), spelled and hashed in kernels."""
 
 import unicodedata
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -89,8 +90,10 @@ def _spell_values(
 class Attributes:
     """Computes a list of attributes for rows of tokens: the word, then the extra columns."""
 
-    def __init__(self, attributes: list[Attribute], functions: Functions) -> None:
-        self.columns = list(dict.fromkeys(a.column for a in attributes if a.column))
+    def __init__(
+        self, attributes: list[Attribute], functions: Functions, columns: Sequence[str] = ()
+    ) -> None:
+        self.columns = list(dict.fromkeys([*columns, *(a.column for a in attributes if a.column)]))
         sources = ["", *self.columns]
         # A user's function fills one more column, which is then read as it stands.
         self._calls: list[tuple[str, int]] = []

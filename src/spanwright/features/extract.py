@@ -40,14 +40,22 @@ class Extraction:
 
     features   (T, F)  each token's rows
     fallbacks  (F,)    for each place in a token's list, the row of an unknown feature
+    vector_ids (T, V)  the rows of `vectors` that each token reads
     counts     (rows,) how often each row occurs in training
     """
 
     def __init__(
-        self, plan: Plan, types: Strings, tokens: Ints, bounds: Ints, trained: int, max_rows: int
+        self,
+        plan: Plan,
+        types: Strings,
+        tokens: Ints,
+        bounds: Ints,
+        trained: int,
+        max_rows: int,
+        min_joint: int = MIN_JOINT_COUNT,
     ) -> None:
         """`tokens` are positions in `types`. Only the first `trained` sentences are counted."""
-        self._plan, self._bounds = plan, bounds
+        self._plan, self._bounds, self._min_joint = plan, bounds, min_joint
         self._types = plan.attributes.complete(types)
         self._tokens = ids = (tokens + RESERVED).astype(np.int32)
         self._hashes = plan.type_hashes(RESERVED + len(types.offsets))
@@ -83,6 +91,8 @@ class Extraction:
         self.features: Ids = np.empty((len(tokens), len(templates)), np.int32)
         by_type = np.ascontiguousarray(rows[local].T)
         _gather(by_type, plan.placed, joint, near, rows, self.features)
+        self.vectors = plan.embed(self._types, RESERVED)
+        self.vector_ids = np.ascontiguousarray(near[plan.vector_places].T)
 
     def _neighbours(self) -> Ids:
         near = np.empty((len(self._plan.offsets), len(self._tokens)), np.int32)
@@ -110,7 +120,7 @@ class Extraction:
         ids, origins = Index(keys.size // 3).add(keys.ravel())
         ids = ids.reshape(keys.shape)
         counts = np.bincount(ids[:, : self._trained].ravel(), minlength=len(origins) + 1)
-        frequent = counts >= MIN_JOINT_COUNT
+        frequent = counts >= self._min_joint
         joint[mine] = (np.cumsum(frequent, dtype=np.int32) * frequent)[ids]
         return np.append(0, origins[frequent[1:]]), np.append(0, counts[frequent])
 

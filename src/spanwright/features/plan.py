@@ -5,13 +5,17 @@ reads one token, so its features are found once for each word type. The others a
 are looked up at every token.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from spanwright.arrays import Ids, Ints
+from spanwright.arrays import Floats, Ids, Ints
 from spanwright.features.attributes import Attributes
 from spanwright.features.templates import Functions, Template
+from spanwright.features.vectors import WordVectors
 from spanwright.kernel import kernel
 from spanwright.simd import combine, mix
+from spanwright.strings import Strings
 
 # The types, and the attribute values, of the places before and after a sentence.
 BEFORE, AFTER = 1, 2
@@ -54,17 +58,27 @@ def make_keys(slots: Ints, hashes: Ints, near: Ids, keys: Ints) -> None:
 class Plan:
     """What the kernels need to know about a list of templates."""
 
-    def __init__(self, templates: list[Template], functions: Functions) -> None:
-        self.templates = templates
+    def __init__(
+        self,
+        templates: list[Template],
+        functions: Functions,
+        columns: Sequence[str] = (),
+        vectors: WordVectors | None = None,
+    ) -> None:
+        """Rows of tokens hold the word, these columns, and then any others that are read."""
+        self.vectors = vectors
+        reach = sorted({0, *(o for t in templates for atom in t.atoms for o in atom.offsets)})
+        self.offsets: Ints = np.array(reach, np.int64)
+        # The rows of `near` whose words' vectors are read
+        self.vector_places = [reach.index(t.atoms[0].offsets[0]) for t in templates if t.is_vector]
+        self.templates = templates = [t for t in templates if not t.is_vector] or [Template(())]
         used = list(dict.fromkeys(a.attribute for t in templates for a in t.atoms))
-        self.attributes = Attributes(used, functions)
+        self.attributes = Attributes(used, functions, columns)
         self.attribute_count = len(used)
         self.arity = max(1, *(len(template.atoms) for template in templates))
         local: list[list[int]] = []
         joint: list[list[int]] = []
         placed = []
-        reach = sorted({0, *(o for t in templates for atom in t.atoms for o in atom.offsets)})
-        self.offsets: Ints = np.array(reach, np.int64)
         for number, template in enumerate(templates):
             placements = list(template.placements())
             is_local = all(len(set(offsets)) <= 1 for offsets in placements)
@@ -87,6 +101,14 @@ class Plan:
     def columns(self) -> list[str]:
         """The extra input columns that the templates read."""
         return self.attributes.columns
+
+    def embed(self, types: Strings, skipped: int = 0) -> Floats:
+        """The vector of each completed type, after some rows of zeros."""
+        if self.vectors is None:
+            return np.zeros((0, 0), np.float32)
+        vectors = np.zeros((skipped + len(types.offsets), self.vectors.size), np.float32)
+        self.vectors.embed(types, vectors[skipped:])
+        return vectors
 
     def type_hashes(self, capacity: int) -> Ints:
         """Room for the attribute hashes of `capacity` types, with the boundaries filled in."""

@@ -7,14 +7,14 @@ row when the type is first met. A token then costs a few row additions and its j
 import numpy as np
 
 from spanwright.arrays import Floats, Ids, Ints
+from spanwright.features.extract import Extraction
 from spanwright.features.plan import RESERVED, TEMPLATE, Plan, find_neighbours, make_keys
 from spanwright.features.table import FeatureTable
-from spanwright.features.templates import Functions
 from spanwright.index import Index, fetch_ahead, id_of
 from spanwright.kernel import helper, inline, kernel
 from spanwright.simd import LANES, load, padded, prefetch, rows, splat, store
 from spanwright.strings import Strings
-from spanwright.weights import Weights
+from spanwright.weights import Weights, project
 
 CACHE_BYTES = 64 << 20  # For each thread. A full cache starts afresh.
 _AHEAD = 6  # Items between the prefetch of a row and its use
@@ -87,6 +87,17 @@ def _score(
             store(scores, t, width, load(base, 0, width))
 
 
+@kernel
+def _fold_vectors(vectors: Floats, weights: Floats, parts: Ints, folded: Floats) -> None:
+    for i in range(len(vectors)):
+        for place in range(len(parts)):
+            for lane in range(0, weights.shape[1], LANES):
+                at = parts[place] * weights.shape[1] + lane
+                store(
+                    folded, i, at, load(folded, i, at) + project(vectors[i], weights, place, lane)
+                )
+
+
 class _Cache:
     """The word types that one thread has met: their attribute hashes and their folded rows."""
 
@@ -100,8 +111,16 @@ class _Cache:
 class Scorer:
     """Gives each token a row of scores, up to a constant, padded with -inf. Thread-safe."""
 
-    def __init__(self, table: FeatureTable, weights: Weights, functions: Functions) -> None:
-        self.plan = plan = Plan(table.templates, functions)
+    def __init__(
+        self,
+        plan: Plan,
+        table: FeatureTable,
+        weights: Weights,
+        vector_weights: Floats | None = None,
+    ) -> None:
+        """vector_weights is (places, dimensions, labels), if the plan reads vectors."""
+        self.plan, self.table, self.weights = plan, table, weights
+        self.vector_weights = vector_weights
         self._weights, self._unknown = weights.dense(), len(table.templates)
         self._base = rows(1, padded(weights.label_count))
         self._base[0, weights.label_count :] = -np.inf
@@ -113,12 +132,20 @@ class Scorer:
         by_offset: dict[int, tuple[int, ...]] = {}
         for offset, slot in plan.placed.tolist():
             by_offset[offset] = (*by_offset.get(offset, ()), slot)
+        for number, offset in enumerate(plan.vector_places):  # Vectors count as negative slots.
+            by_offset[offset] = (*by_offset.get(offset, ()), ~number)
         groups = list(dict.fromkeys(by_offset.values()))
         window = [(offset, groups.index(slots)) for offset, slots in by_offset.items()]
         self._window = np.array(window, np.int64).reshape(-1, 2)
         self._members = np.zeros((len(groups), 1 + len(plan.local)), np.int64)
-        for row, slots in zip(self._members, groups, strict=True):
-            row[: 1 + len(slots)] = len(slots), *slots
+        self._vector_parts = np.zeros(len(plan.vector_places), np.int64)
+        for part, group in enumerate(groups):
+            slots = [slot for slot in group if slot >= 0]
+            self._members[part, : 1 + len(slots)] = len(slots), *slots
+            self._vector_parts[[~slot for slot in group if slot < 0]] = part
+        if vector_weights is not None:
+            flat = vector_weights.reshape(-1, weights.label_count)
+            self._vector_rows = Weights.exact(flat, weights.label_count).dense()
         self._idle: list[_Cache] = []
 
     def score(self, tokens: Strings, bounds: Ints) -> Floats:
@@ -138,6 +165,9 @@ class Scorer:
             fresh = attributes.complete(tokens.take(new))
             attributes.hash(fresh, cache.hashes[first : first + len(new)])
             self._fold(cache, first, first + len(new))
+            if self.vector_weights is not None:
+                vectors = self.plan.embed(fresh)
+                _fold_vectors(vectors, self._vector_rows, self._vector_parts, cache.folded[first:])
         plan, slots = self.plan, len(self.plan.joint)
         scores = np.empty((count, self._base.shape[1]), np.float32)
         near = np.empty((len(plan.offsets), count), np.int32)
@@ -148,6 +178,17 @@ class Scorer:
         )  # fmt: skip
         self._idle.append(cache)
         return scores
+
+    def evidence(self, tokens: Strings, bounds: Ints) -> tuple[Ids, Floats]:
+        """What `score` adds up: each token's rows, (T, F), and what each vector adds, (T, V, K)."""
+        everything = len(bounds) - 1
+        positions, types = tokens.distinct()
+        found = Extraction(self.plan, types, positions, bounds, everything, 1 << 62, min_joint=1)
+        rows = found.table(np.ones(len(found.counts), np.bool_)).rows_in(self.table)[found.features]
+        added = np.zeros((len(rows), 0, self.weights.label_count), np.float32)
+        if self.vector_weights is not None:
+            added = np.einsum("tvd,vdk->tvk", found.vectors[found.vector_ids], self.vector_weights)
+        return np.where(rows < 0, found.fallbacks, rows).astype(np.int32), added
 
     def _new_cache(self, room: int) -> _Cache:
         width = max(1, len(self._members)) * self._weights.shape[1]

@@ -7,7 +7,8 @@ import numpy as np
 from spanwright.arrays import Ids, Ints, bounds_of
 from spanwright.features.plan import AFTER, BEFORE, BOUNDARY_HASHES, RESERVED, make_keys
 from spanwright.features.templates import Template
-from spanwright.strings import Strings
+from spanwright.index import Index
+from spanwright.strings import Strings, concatenate
 
 
 class FeatureTable(NamedTuple):
@@ -36,14 +37,41 @@ class FeatureTable(NamedTuple):
             make_keys(slot, hashes, ids.T.copy(), mine[None])
         return keys
 
-    def names(self) -> list[str]:
-        """A name for each row of weights, such as 'lower[-1]=in & shape[0]=Xx'."""
-        values = [""] * RESERVED + self.values.column()
-        values[BEFORE], values[AFTER] = "<s>", "</s>"
-        names = [f"{template} (unknown)" for template in self.templates]
+    def name(self, row: int) -> str:
+        """The name of a row of weights, such as 'lower[-1]=in & shape[0]=Xx'."""
+        if row < len(self.templates):
+            return f"{self.templates[row]} (unknown)"
+        row -= len(self.templates)
         for template, ids in zip(self.templates, self.features, strict=True):
-            atoms = list(map(str, template.atoms))
-            for row in ids.tolist():
-                parts = (f"{atom}={values[i]}" for atom, i in zip(atoms, row, strict=True))
-                names.append(" & ".join(parts) or "bias")
-        return names
+            if row < len(ids):
+                values = zip(template.atoms, map(self._value, ids[row].tolist()), strict=True)
+                return " & ".join(f"{atom}={value}" for atom, value in values) or "bias"
+            row -= len(ids)
+        raise IndexError(row)
+
+    def _value(self, number: int) -> str:
+        if number < RESERVED:
+            return {BEFORE: "<s>", AFTER: "</s>"}[number]
+        return self.values.take(slice(number - RESERVED, number - RESERVED + 1)).column()[0]
+
+    def rows_in(self, other: "FeatureTable") -> Ints:
+        """For each row here, the other table's row for the same feature; -1 if it has none."""
+        index, unknown = Index(other.row_count), len(self.templates)
+        index.add(other.keys())
+        ids = index.find(self.keys())
+        return np.concatenate([np.arange(unknown), np.where(ids, ids + unknown - 1, -1)])
+
+    def union(self, other: "FeatureTable") -> tuple["FeatureTable", Ints]:
+        """These features and the other's, and where each row is among the rows of both in turn."""
+        position = unknown = len(self.templates)
+        extra = other.rows_in(self) < 0
+        values, distinct = concatenate([self.values, other.values]).distinct()
+        ours = np.append(np.arange(RESERVED), values + RESERVED).astype(np.int32)
+        theirs = np.append(ours[:RESERVED], ours[RESERVED + len(self.values.offsets) :])
+        features, rows, done = [], [np.arange(unknown)], unknown
+        for mine, more in zip(self.features, other.features, strict=True):
+            new = np.flatnonzero(extra[position : position + len(more)])
+            features.append(np.concatenate([ours[mine], theirs[more[new]]]))
+            rows += np.arange(done, done + len(mine)), self.row_count + position + new
+            done, position = done + len(mine), position + len(more)
+        return FeatureTable(self.templates, distinct, features), np.concatenate(rows)

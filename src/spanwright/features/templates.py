@@ -12,12 +12,16 @@ Functions = Mapping[str, Callable[[str], object]]
 # In the order of the codes that attributes.py switches on.
 ATTRIBUTES: tuple[str, ...] = ("word", "lower", "prefix", "suffix", "shape", "pattern")
 ATTRIBUTES += ("case", "hyphen", "digits", "length", "edge")
+# Columns that are worked out, and need not be given. Their names get an @, which no file's has.
+DERIVED = ("gazetteer", "regex", "elsewhere", "cluster")
+VECTOR, TRANSITION = "vector", "transition"
 MAX_OFFSET = 50
 MAX_ATOMS = 8
 MAX_SLOTS = 500
 
 _ATOM = re.compile(
-    r"(?:\$(?P<column>[^\s.\[{]+)\.?)?(?P<name>\w*)\s*(?:\[(?P<each>[^]]*)]|\{(?P<bag>[^}]*)})"
+    rf"(?:(?:\$(?P<column>[^\s.\[{{@]+)|(?P<derived>{'|'.join(DERIVED)})\b)\.?)?"
+    r"(?P<name>\w*)\s*(?:\[(?P<each>[^]]*)]|\{(?P<bag>[^}]*)})"
 )
 _OFFSETS = re.compile(r"\s*([-+]?\d{1,9})\s*(?:\.\.\s*([-+]?\d{1,9})\s*)?")
 _AFFIX = re.compile(r"(prefix|suffix)([1-9]\d?)")
@@ -32,7 +36,8 @@ class Attribute(NamedTuple):
     def __str__(self) -> str:
         if not self.column:
             return self.name
-        return f"${self.column}" if self.name == "word" else f"${self.column}.{self.name}"
+        column = self.column[1:] if self.column[0] == "@" else f"${self.column}"
+        return column if self.name == "word" else f"{column}.{self.name}"
 
     @property
     def code(self) -> tuple[int, int] | None:
@@ -59,9 +64,14 @@ class Template(NamedTuple):
     """A conjunction of atoms. Each combination of their values is one feature."""
 
     atoms: tuple[Atom, ...]
+    pairwise: bool = False  # Its features have a weight for each pair of neighbouring labels.
 
     def __str__(self) -> str:
-        return " & ".join(map(str, self.atoms)) or "bias"
+        return " & ".join([TRANSITION] * self.pairwise + list(map(str, self.atoms))) or "bias"
+
+    @property
+    def is_vector(self) -> bool:
+        return any(atom.attribute.name == VECTOR for atom in self.atoms)
 
     def placements(self) -> Iterable[tuple[int, ...]]:
         """Each way to give every atom one offset. A token has a feature for each."""
@@ -103,25 +113,33 @@ def _expand(line: str, functions: Collection[str], default: str) -> Iterable[Tem
         return parse_templates(default.splitlines())
     if line == "bias":
         return [Template(())]
-    parts = line.split("&")
+    parts = [part.strip() for part in line.split("&")]
+    pairwise = parts[0] == TRANSITION and len(parts) > 1
     if len(parts) > MAX_ATOMS:
         raise TemplateError(f"a template joins at most {MAX_ATOMS} parts. Remove some.")
-    return map(Template, product(*(_atoms(part.strip(), functions) for part in parts)))
+    atoms = [_atoms(part, functions) for part in parts[pairwise:]]
+    for atom, *_ in atoms:
+        if atom.attribute.name == VECTOR and (
+            parts[1:] or atom.attribute.column or atom.offsets[1:]
+        ):
+            raise TemplateError("a word's vector stands alone, as in vector[-1..1].")
+    return (Template(chosen, pairwise) for chosen in product(*atoms))
 
 
 def _atoms(text: str, functions: Collection[str]) -> list[Atom]:
     match = _ATOM.fullmatch(text)
-    if not match or not (match["name"] or match["column"]):
+    if not match or not (match["name"] or match["column"] or match["derived"]):
         raise TemplateError(
             f"cannot read {quoted(text)}. Write one template on a line, such as lower[-1], "
             "suffix3[-1..1], lower{-3..3}, $2[0] or shape[0] & shape[1]."
         )
-    attribute = Attribute(match["name"] or "word", match["column"] or "")
-    if attribute.code is None and attribute.name not in functions:
+    column = f"@{match['derived']}" if match["derived"] else match["column"] or ""
+    attribute = Attribute(match["name"] or "word", column)
+    if attribute.code is None and attribute.name not in (*functions, VECTOR):
         known = [name + "3" * name.endswith("fix") for name in ATTRIBUTES]
         raise TemplateError(
             f"there is no attribute {quoted(attribute.name)}. "
-            f"{choices(attribute.name, [*known, *functions])} "
+            f"{choices(attribute.name, [*known, *DERIVED, VECTOR, *functions])} "
             "Start a column's name with $, and pass your own functions with --functions."
         )
     if match["bag"] is not None:

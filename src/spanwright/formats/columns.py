@@ -68,7 +68,7 @@ def split_blocks(lines: Iterable[str], width: int, separator: str, source: str) 
         yield block
 
 
-def _spells_spans(values: Counter[str]) -> bool:
+def spells_spans(values: Counter[str]) -> bool:
     """Whether a column is span tags, give or take a slip. Bare S, E, L or U are plain labels."""
     parts = {tag: schemes.split_tag(tag) for tag in values if tag != "O"}
     spelled = sum(values[tag] for tag, split in parts.items() if split)
@@ -104,7 +104,7 @@ class Columns:
         others = [
             i for i in range(self.width) if i != self.word and (names or i or not self.counts)
         ]
-        spelled = [i for i in others if _spells_spans(self.values[i])]
+        spelled = [i for i in others if spells_spans(self.values[i])]
         self.span_column = self.names[spelled[-1]] if spelled else None
         named = [name for name in TAG_NAMES if name in self.names]
         self.label = named[0] if named else self.names[others[-1]] if others else None
@@ -140,7 +140,7 @@ class Columns:
         for i, name in enumerate(names):
             if name in _WORD_NAMES:
                 return i
-        typed = [_spells_spans(v) and any("-" in tag for tag in v) for v in self.values]
+        typed = [spells_spans(v) and any("-" in tag for tag in v) for v in self.values]
         return self.width - 1 if typed[0] and not any(typed[1:]) else int(self.counts)
 
     @property

@@ -1,91 +1,71 @@
-"""The online trainer of a linear-chain CRF.
+"""The online trainer of a linear-chain CRF, in one kernel; and the classifiers that it can train.
 
 It minimises the softmax-margin loss (Gimpel and Smith, 2010) by AdaGrad, a sentence at a time,
 with feature dropout. Each step depends on the last, so it runs on one thread.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from spanwright import progress
-from spanwright.arrays import Flags, Floats, Ids, Ints, runs
-from spanwright.decode.chain import TRANSITION_RANGE, Chain, forward_backward
+from spanwright.arrays import Floats, Ids, Ints, bounds_of, runs
+from spanwright.decode.chain import TRANSITION_RANGE, forward_backward
 from spanwright.kernel import inline, kernel
 from spanwright.learn.linear import (
-    Bytes,
-    adagrad_step,
-    add_rows,
+    Dropout,
+    Items,
+    Linear,
+    base_rows,
     drop_features,
-    drop_rates,
-    score_items,
+    move_item,
+    score_item,
 )
-from spanwright.simd import LANES, exp, load, mix, padded, prefetch, rows, store
-from spanwright.weights import dense_width
+from spanwright.learn.problem import RATE, Features, Fit, Problem, Settings
+from spanwright.simd import LANES, exp, load, mix, padded, prefetch, rows, splat, store
+from spanwright.weights import Weights
 
-_NOISE = 1 << 15  # Random bytes, read from a random place for each token
-_LIMIT = TRANSITION_RANGE / 2
+LIMIT = TRANSITION_RANGE / 2  # On a transition's score
+CONFIDENT = 0.99  # A token whose gold label is this likely updates nothing.
+FLOOR = 1e-4  # Forward-backward skips labels less likely than this.
 _CHUNK = 1 << 18  # Tokens between progress reports, and chances for Ctrl-C
-
-_ROUND_TOKENS = 10_000  # A round repeats a small corpus up to this size, to steady the loss.
-_MAX_ROUNDS = 50
-_LEVEL_GAIN, _LEVEL_RATIO = 0.004, 0.2  # The loss is level when a round gains less than both.
-_PATIENCE = 2  # Rounds without a better held-out score
 _EASY_LOSS, _EASY_VISITS = 0.3, 0.3  # A sentence with less loss is seen in this share of passes.
+_EASY_TOKEN = 0.01  # The same, for a token alone
 
 
-@dataclass(frozen=True)
-class Settings:
-    rate: float = 0.3
-    dropout: float = 0.15
-    rarity: float = 0.5  # See drop_rates.
-    margin: float = 2.0  # By how much the gold label should beat each other
-    confident: float = 0.99  # A token whose gold label is this likely updates nothing.
-    floor: float = 1e-4  # Forward-backward skips labels less likely than this.
-
-
-class Examples(NamedTuple):
-    features: Ids  # (T, F) rows of weights
+class _Sentences(NamedTuple):
     bounds: Ints
     gold: Ids
+    importance: Floats
+    losses: Floats  # For each, the expected count of wrong labels when it was last seen
 
 
-class Fit(NamedTuple):
-    weights: Floats
-    transitions: Floats
-    passes: int
+class _Transitions(NamedTuple):
+    """Indexed [to, from], except `leave`."""
 
-
-class _State(NamedTuple):
-    """What training changes. Matrices of transitions are indexed [to, from]."""
-
-    weights: Floats
+    scores: Floats
     squares: Floats
-    transitions: Floats
-    transition_squares: Floats
     allowed: Floats  # 1 or 0
     leave: Floats
     enter: Floats
     expected: Floats  # As forward_backward's `pairs`
     observed: Floats
-    losses: Floats  # For each sentence, the expected count of wrong labels when last seen
 
 
 @inline
-def _update_transitions(state: _State, rate: float) -> None:
+def _update_transitions(state: _Transitions, rate: float) -> None:
     labels = len(state.enter) - 1
     for j in range(labels):
         for i in range(labels):
             gradient = state.expected[j, i] * state.enter[j, i] - state.observed[j, i]
             state.expected[j, i] = state.observed[j, i] = 0
-            state.transition_squares[j, i] += gradient * gradient
-            step = rate * gradient / np.sqrt(state.transition_squares[j, i])
-            moved = state.transitions[j, i] - step
-            state.transitions[j, i] = min(max(moved, np.float32(-_LIMIT)), np.float32(_LIMIT))
+            state.squares[j, i] += gradient * gradient
+            moved = state.scores[j, i] - rate * gradient / np.sqrt(state.squares[j, i])
+            state.scores[j, i] = min(max(moved, np.float32(-LIMIT)), np.float32(LIMIT))
         for lane in range(0, state.enter.shape[1], LANES):
-            ratios = exp(load(state.transitions, j, lane)) * load(state.allowed, j, lane)
+            ratios = exp(load(state.scores, j, lane)) * load(state.allowed, j, lane)
             store(state.enter, j, lane, ratios)
         for i in range(labels):
             state.leave[i, j] = state.enter[j, i]
@@ -93,44 +73,40 @@ def _update_transitions(state: _State, rate: float) -> None:
 
 @kernel
 def _train(
-    examples: Examples, order: Ints, state: _State, costs: Floats, rates: Bytes, fallbacks: Ids,
-    noise: Bytes, seed: int, rate: float, confident: float, floor: float,
+    items: Items, sentences: _Sentences, order: Ints, model: Linear, state: _Transitions,
+    costs: Floats, dropout: Dropout, seed: int, rate: float, confident: float, floor: float,
     scores: Floats, alpha: Floats, reach: Floats, kept: Ids, live: Ids,
 ) -> None:  # fmt: skip
     """One step for each sentence in `order`. costs[y] is added to a token whose gold label is y."""
-    features, bounds, gold = examples
+    features, near, vectors = items
+    bounds, gold, importance, losses = sentences
     pending, interval = 0, max(128, len(costs) ** 2 // 4)
     for n in range(len(order)):
-        start, end = bounds[order[n]], bounds[order[n] + 1]
+        start, end, weight = bounds[order[n]], bounds[order[n] + 1], importance[order[n]]
         ahead = bounds[order[min(n + 1, len(order) - 1)]]
         for t in range(end - start):
             seed = mix(seed, t)
-            drawn = noise[seed & (_NOISE - 1) :]
-            drop_features(features[start + t], rates, fallbacks, drawn, state.weights, kept[t])
+            drop_features(features[start + t], dropout, seed, model.weights, kept[t])
             prefetch(features, ahead + t, 0)
             prefetch(features, ahead + t, LANES)
         for t in range(end - start):
-            add_rows(state.weights, kept[t], costs, gold[start + t], scores, t)
+            score_item(model, kept[t], near[start + t], vectors, costs, gold[start + t], scores, t)
+        mine = scores[: end - start]
         forward_backward(
-            scores[: end - start],
-            state.leave,
-            state.enter,
-            floor,
-            alpha,
-            reach,
-            live,
-            state.expected,
+            mine, state.leave, state.enter, floor, alpha, reach, live, state.expected, weight
         )
         loss = np.float32(0)
         for t in range(end - start):
             label = gold[start + t]
             if t:
-                state.observed[label, gold[start + t - 1]] += np.float32(1)
+                state.observed[label, gold[start + t - 1]] += weight
             loss += np.float32(1) - scores[t, label]
             if scores[t, label] < confident:
                 scores[t, label] -= np.float32(1)  # The marginals become the gradient.
-                adagrad_step(state.weights, state.squares, kept[t], scores, t, rate)
-        state.losses[order[n]] = loss
+                for lane in range(0, scores.shape[1], LANES):
+                    store(scores, t, lane, load(scores, t, lane) * splat(weight))
+                move_item(model, kept[t], near[start + t], vectors, scores, t, -rate, True)
+        losses[order[n]] = loss * weight
         pending += end - start
         if pending >= interval or n == len(order) - 1:
             _update_transitions(state, rate)
@@ -140,92 +116,100 @@ def _train(
 class Trainer:
     """Holds a CRF's weights while they are trained."""
 
-    def __init__(
-        self,
-        examples: Examples,
-        counts: np.ndarray,
-        fallbacks: Ids,
-        allowed: Flags,
-        costs: Floats,
-        settings: Settings,
-        seed: int,
-    ) -> None:
-        """allowed[i, j] says whether j may follow i, where label K is the sentence's edge."""
-        self.examples, self._fallbacks, self._settings = examples, fallbacks, settings
-        self._allowed, self._random = allowed, np.random.default_rng(seed)
-        self._rates = drop_rates(counts, settings.dropout, settings.rarity)
-        self._noise = self._random.integers(0, 256, _NOISE + len(fallbacks), np.uint8)
-        self._lengths = np.diff(examples.bounds)
-        self.labels = labels = len(costs)
-        width = padded(labels)
-        self._costs = rows(labels, width)
-        self._costs[:, :labels], self._costs[:, labels:] = costs, -np.inf
-        square = [rows(labels + 1, width) for _ in range(7)]
-        self.state = state = _State(
-            rows(len(counts), dense_width(labels)), np.ones(len(counts), np.float32), *square,
-            np.full(len(self._lengths), np.inf, np.float32),
-        )  # type: ignore[call-arg] # fmt: skip
-        state.transition_squares[:] = 1
-        state.allowed[:, :labels] = state.enter[:, :labels] = allowed.T[:, :labels]
-        state.leave[:, :labels] = allowed[:, :labels]
-        longest = int(self._lengths.max())
+    def __init__(self, problem: Problem, settings: Settings) -> None:
+        self._problem, self._random = problem, np.random.default_rng(settings.seed)
+        self.dropout = problem.features.dropout(self._random)
+        self.model = problem.linear(settings.pairs)
+        self._lengths = np.diff(problem.bounds)
+        losses = np.full(len(self._lengths), np.inf, np.float32)
+        self._sentences = _Sentences(problem.bounds, problem.gold, problem.importance, losses)
+        labels, width, longest = problem.labels, padded(problem.labels), int(self._lengths.max())
+        self.state = state = _Transitions(*(rows(labels + 1, width) for _ in range(7)))
+        initial = problem.start.transitions if problem.start else problem.transitions()
+        state.scores[:, :labels] = np.where(problem.allowed, initial, 0).T[:, :labels]
+        state.squares[:] = 1
+        state.allowed[:, :labels] = problem.allowed.T[:, :labels]
+        state.enter[:, :labels], state.leave[:, :labels] = np.exp([initial.T, initial])[
+            ..., :labels
+        ]
         self._scratch = (
             *(rows(longest, width) for _ in range(3)),
-            np.empty((longest, len(fallbacks)), np.int32),
+            np.empty((longest, len(self.dropout.fallbacks)), np.int32),
             np.empty(width, np.int32),
         )
 
-    def run(self, order: Ints, stage: str = "Training") -> None:
+    def run(
+        self, order: Ints, stage: str, confident: float = CONFIDENT, floor: float = FLOOR
+    ) -> None:
         """Take a step on each of these sentences in turn."""
-        settings, ends = self._settings, np.append(0, self._lengths[order].cumsum())
+        problem, ends = self._problem, bounds_of(self._lengths[order])
         for first, last in runs(ends, _CHUNK):
             _train(
-                self.examples, order[first:last], self.state, self._costs, self._rates,
-                self._fallbacks, self._noise, int(self._random.integers(1 << 62)),
-                *np.array([settings.rate, settings.confident, settings.floor], np.float32),
-                *self._scratch,
+                problem.items, self._sentences, order[first:last], self.model, self.state,
+                base_rows(problem.costs), self.dropout, int(self._random.integers(1 << 62)),
+                *np.array([RATE, confident, floor], np.float32), *self._scratch,
             )  # fmt: skip
             progress.report(stage, ends[last], ends[-1])
 
-    def transitions(self) -> Floats:
-        """The scores that a Chain takes."""
-        scores = np.zeros(self._allowed.shape, np.float32)
-        scores[:-1, :-1] = self.state.transitions[:-1, : self.labels].T
-        scores[~self._allowed] = -np.inf
-        return scores
+    def one_pass(self, stage: str, easy: float = _EASY_LOSS) -> float:
+        order, losses = self._random.permutation(len(self._lengths)), self._sentences.losses
+        self.run(
+            order[(losses[order] >= easy) | (self._random.random(len(order)) < _EASY_VISITS)], stage
+        )
+        return float(losses.sum(dtype=float) / len(self._problem.gold))
 
-    def predict(self, features: Ids, bounds: Ints) -> Ids:
-        chain, base = Chain(self.transitions()), np.where(self._costs[:1] < 0, -np.inf, 0)
-        paths = [np.empty(0, np.int32)]
-        for first, last in runs(bounds, 1 << 12):
-            start, end = bounds[first], bounds[last]
-            scores = np.empty((end - start, chain.width), np.float32)
-            score_items(self.state.weights, features[start:end], base.astype(np.float32), scores)
-            paths.append(chain.best_path(scores, bounds[first : last + 1] - start))
-        return np.concatenate(paths)
+    def current(self) -> Fit:
+        scores = self.state.scores[:-1, : self._problem.labels].T
+        return Fit(self.model.weights, self.model.vector_weights, self._problem.transitions(scores))
 
-    def _pass(self, stage: str) -> float:
-        """Visit the sentences in random order; return the expected share of wrong labels."""
-        order = self._random.permutation(len(self._lengths))
-        hard = self.state.losses[order] >= _EASY_LOSS
-        self.run(order[hard | (self._random.random(len(order)) < _EASY_VISITS)], stage)
-        return float(self.state.losses.sum(dtype=float) / self.examples.bounds[-1])
 
-    def fit(self, judge: Callable[[], float] | None = None) -> Fit:
-        """Train until the loss levels off. With a judge of held-out data, train on while its
-        score rises, and keep the weights that it liked best."""
-        repeats = -(-_ROUND_TOKENS // int(self.examples.bounds[-1]))
-        loss, best, best_score, stale = np.inf, None, -np.inf, 0
-        for done in range(1, _MAX_ROUNDS + 1):
-            losses = [self._pass(f"Training, round {done}") for _ in range(repeats)]
-            gain, loss = loss - sum(losses) / repeats, sum(losses) / repeats
-            if judge:
-                score = judge()
-                stale = 0 if score > best_score else stale + 1
-                if score >= best_score:
-                    weights = best.weights if best else rows(*self.state.weights.shape)
-                    weights[:] = self.state.weights
-                    best, best_score = Fit(weights, self.transitions(), done * repeats), score
-            if gain <= min(_LEVEL_GAIN, _LEVEL_RATIO * loss) and (not judge or stale >= _PATIENCE):
-                break
-        return best or Fit(self.state.weights, self.transitions(), done * repeats)
+def crf(problem: Problem, settings: Settings) -> Fit:
+    trainer = Trainer(problem, settings)
+    return problem.train(trainer.one_pass, trainer.current, settings)
+
+
+def _each_token_alone(problem: Problem, settings: Settings, features: Features) -> Trainer:
+    """A classifier is a CRF whose sentences are one token long."""
+    alone = replace(
+        problem,
+        features=features,
+        bounds=np.arange(len(problem.gold) + 1),
+        importance=np.repeat(problem.importance, np.diff(problem.bounds)),
+        allowed=np.ones_like(problem.allowed),
+        costs=problem.costs / np.float32(4),
+    )
+    return Trainer(alone, settings)
+
+
+def logistic(problem: Problem, settings: Settings) -> Fit:
+    trainer = _each_token_alone(problem, settings, problem.features)
+
+    def current() -> Fit:
+        return replace(trainer.current(), transitions=problem.transitions())
+
+    return problem.train(partial(trainer.one_pass, easy=_EASY_TOKEN), current, settings)
+
+
+def memm(problem: Problem, settings: Settings) -> Fit:
+    """A classifier that also sees the label before, as one more feature that is never hidden."""
+    labels, given, count = problem.labels, problem.features, len(problem.features.counts)
+    before = np.roll(problem.gold, 1)
+    before[problem.bounds[:-1]] = labels
+    items = problem.items._replace(
+        features=np.column_stack([problem.items.features, count + before])
+    )
+    counts = np.append(given.counts, np.full(labels + 1, np.inf))
+    trainer = _each_token_alone(
+        problem, settings, Features(items, counts, np.append(given.fallbacks, np.int32(0)))
+    )
+    trainer.dropout.rates[count:] = 0
+
+    def current() -> Fit:
+        weights = trainer.model.weights
+        scores = np.zeros((labels + 1, labels + 1), np.float32)
+        scores[:, :labels] = Weights.exact(weights[count:], labels).to_array().clip(-LIMIT, LIMIT)
+        return Fit(
+            weights[:count], trainer.model.vector_weights, problem.transitions(scores), local=True
+        )
+
+    return problem.train(partial(trainer.one_pass, easy=_EASY_TOKEN), current, settings)

@@ -8,7 +8,7 @@ import numpy as np
 from spanwright.arrays import Flags, Ids, Ints
 from spanwright.index import Index
 from spanwright.modelfile import Folder, require
-from spanwright.strings import Strings
+from spanwright.strings import Strings, concatenate
 
 
 @dataclass
@@ -18,12 +18,19 @@ class Lexicon:
 
     @classmethod
     def count(cls, words: Strings, tokens: Ints, labels: Ids) -> "Lexicon":
-        size = int(labels.max()) + 1
+        size, tokens, labels = int(labels.max()) + 2, tokens[labels >= 0], labels[labels >= 0]
         cells, counts = np.unique(tokens * size + labels, return_counts=True)
         owners, seen = np.divmod(cells, size)
         best = np.zeros(len(words.offsets), np.int64)
         np.maximum.at(best, owners, counts * size + size - 1 - seen)  # Ties go to the lower label.
-        return cls(words, np.append(np.bincount(labels).argmax(), size - 1 - best % size))
+        usual = np.bincount(labels, minlength=1).argmax()
+        return cls(words, np.append(usual, np.where(best, size - 1 - best % size, usual)))
+
+    def extended(self, other: "Lexicon", places: Ints) -> "Lexicon":
+        """With the other's words too, whose labels go by `places`."""
+        new = np.flatnonzero(~self.look_up(other.words)[0])
+        labels = np.append(self.labels, places[other.labels[1 + new]])
+        return Lexicon(concatenate([self.words, other.words.take(new)]), labels)
 
     @cached_property
     def _index(self) -> Index:

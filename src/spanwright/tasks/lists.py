@@ -28,6 +28,12 @@ def as_lists(sentences: Any, name: str) -> list[Any]:
     return list(map(list, examples))
 
 
+def place(name: str, bounds: Ints, token: int) -> str:
+    """How a token's item in a list of lists is written in Python."""
+    number = bounds.searchsorted(token, "right") - 1
+    return f"{name}[{number}][{token - bounds[number]}]"
+
+
 def to_strings(named: dict[str, list[Any]], bounds: Ints) -> Strings:
     """A column for each list of lists."""
     groups = [example for examples in named.values() for example in examples]

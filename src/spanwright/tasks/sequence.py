@@ -1,38 +1,32 @@
-"""What the tasks that label a sequence of tokens share: a linear-chain CRF over templates."""
+"""What the tasks that label a sequence of tokens share: decoding one layer of a Network."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from itertools import pairwise
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from spanwright.arrays import Flags, Floats, Ids, Ints, runs, unflatten
-from spanwright.decode.chain import Chain
+from spanwright.arrays import Flags, Floats, Ids, Ints, unflatten
+from spanwright.decode.chain import NO_PATH, Posterior
 from spanwright.doc import Doc
-from spanwright.errors import CorpusError
-from spanwright.features import store
-from spanwright.features.attributes import call
-from spanwright.features.extract import Extraction
-from spanwright.features.plan import Plan
-from spanwright.features.scorer import Scorer
-from spanwright.features.table import FeatureTable
+from spanwright.errors import SpanwrightError, choices, quoted
+from spanwright.explanation import Decision, Strongest
 from spanwright.features.templates import Functions
-from spanwright.learn.crf import Examples, Settings, Trainer
 from spanwright.metrics import Report
 from spanwright.modelfile import Folder, field, require, strings
-from spanwright.strings import Strings, concatenate
-from spanwright.tasks import lists
+from spanwright.schemes import TokenSpan
+from spanwright.tasks import constraints, explain, lists
+from spanwright.tasks.base import Alternative, Annotator, Decoding, Lists
 from spanwright.tasks.batch import Batch
 from spanwright.tasks.corpus import Corpus
 from spanwright.tasks.lexicon import Lexicon
-from spanwright.weights import Weights, dense_width
+from spanwright.tasks.network import Inputs, Layer, Network, Scores
 
-MAX_LABELS = 2048
-MAX_WEIGHT_BYTES = 1 << 30  # Past this, training leaves out the rarest features.
-_CHUNK = 1 << 12  # Tokens scored at once, so that their scores stay in the CPU's cache
-_PROBES = 50
-
+MAX_NBEST = 1000
+_PLAIN = Decoding()
 COMMON_TEMPLATES = """
 bias
 word[0]
@@ -53,37 +47,34 @@ shape[-1] & shape[0] & shape[1]
 """
 
 
-class SequenceAnnotator(ABC):
-    """A trained chain. A task says how labels become the chain's states, and states a layer."""
+@dataclass(eq=False)
+class SequenceAnnotator(Annotator):
+    """A task says how labels become a chain's states, and how states become a layer."""
 
-    task: ClassVar[str]
     default_layer: ClassVar[str]
     default_templates: ClassVar[str]
 
-    def __init__(
-        self,
-        layer: str,
-        states: list[str],
-        table: FeatureTable,
-        weights: Weights,
-        transitions: Floats,
-        lexicon: Lexicon,
-        functions: Functions,
-        info: dict[str, Any],
-    ) -> None:
-        self.layer, self.states, self.lexicon, self.info = layer, states, lexicon, info
-        self.table, self.weights, self.functions = table, weights, functions
-        self._scorer = Scorer(table, weights, functions)
-        self._chain = Chain(transitions)
-        self.columns = self._scorer.plan.columns
-        shown = list(map(self.show, states))
-        self.labels = sorted(set(shown))
-        self._shown = np.array(shown, object)
+    layer: str
+    states: list[str]
+    network: Network
+    place: int  # Of its layer in the network
+    lexicon: Lexicon
+    info: dict[str, Any]
+    temperature: float = 1.0  # Scores are divided by it to give calibrated probabilities.
+    decoding: Decoding = _PLAIN
+
+    def __post_init__(self) -> None:
+        self.functions, self.columns = self.network.recipe.functions, self.network.recipe.columns
+        self.model: Layer = self.network.layers[self.place]
+        self.shown = np.array(list(map(self.show, self.states)), object)
+        self.labels = sorted(set(self.shown))
+
+    # What each task defines
 
     @classmethod
     @abstractmethod
-    def encode(cls, corpus: Corpus) -> tuple[Ids, list[str]]:
-        """Each token's gold state, and the states' names."""
+    def encode(cls, corpus: Corpus, known: Sequence[str] = ()) -> tuple[Ids, list[str]]:
+        """Each token's gold state, and the states' names, which include the known ones."""
 
     @classmethod
     def show(cls, state: str) -> str:
@@ -102,12 +93,8 @@ class SequenceAnnotator(ABC):
 
     @classmethod
     @abstractmethod
-    def judge(cls, dev: Corpus, path: Ids, states: list[str]) -> float:
-        """The headline score of a path through held-out data."""
-
-    @abstractmethod
-    def probabilities(self, scores: Floats, bounds: Ints, path: Ids) -> Floats:
-        """The probability of each thing that the path labels. May overwrite `scores`."""
+    def check(cls, dev: Corpus, path: Ids, states: list[str]) -> tuple[Flags, float]:
+        """Whether each tag or span on a path through held-out data is right; and the score."""
 
     @classmethod
     @abstractmethod
@@ -121,134 +108,177 @@ class SequenceAnnotator(ABC):
     ) -> Report:
         """Score predicted Docs against gold ones."""
 
+    @property
+    @abstractmethod
+    def types(self) -> list[str]:
+        """For each state, the type of span or the tag that it is part of."""
+
+    @abstractmethod
+    def begins(self, label: str) -> Flags:
+        """For each pair of states, shaped like `allowed`, whether it starts one of this type."""
+
+    @abstractmethod
+    def units(self, path: Ids) -> list[TokenSpan]:
+        """The tags or spans on one sentence's path."""
+
+    @abstractmethod
+    def probabilities(self, scores: Scores, path: Ids) -> Floats:
+        """The probability of each tag or span on the path."""
+
     @abstractmethod
     def fill(self, batch: Batch, layer: str, path: Ids | Ints, scores: Floats | None) -> None:
         """Write a path to the batch's Docs."""
 
-    @classmethod
-    def train(
-        cls, corpus: Corpus, dev: Corpus | None, plan: Plan, functions: Functions, seed: int
-    ) -> Self:
-        gold, states = cls.encode(corpus)
-        if len(states) > MAX_LABELS:
-            raise CorpusError(
-                f"there are {len(states):,} different labels, such as {', '.join(states[-3:])}, "
-                f"but the limit is {MAX_LABELS:,}. If this is the wrong column, use --label."
-            )
-        types, tokens, bounds = corpus.types, corpus.tokens, corpus.bounds
-        if dev:
-            tokens = np.concatenate([tokens, dev.tokens + len(types.offsets)])
-            types = concatenate([types, dev.types])
-            bounds = np.concatenate([bounds, dev.bounds[1:] + len(gold)])
-        max_rows = MAX_WEIGHT_BYTES // (4 * dense_width(len(states)))
-        found = Extraction(plan, types, tokens, bounds, len(corpus.bounds) - 1, max_rows)
-        settings = Settings()
-        trainer = Trainer(
-            Examples(found.features[: len(gold)], corpus.bounds, gold), found.counts,
-            found.fallbacks, cls.allowed(states), cls.costs(states, gold, settings.margin),
-            settings, seed,
-        )  # fmt: skip
+    # Decoding
 
-        def judge() -> float:
-            assert dev
-            return cls.judge(dev, trainer.predict(found.features[len(gold) :], dev.bounds), states)
+    def using(self, **changes: Any) -> Self:
+        for label in changes.get("once", ()):
+            if label not in self.types:
+                known = dict.fromkeys(self.types)
+                raise SpanwrightError(f"there is no type {quoted(label)}. {choices(label, known)}")
+        if changes.get("recall") and self.task != "spans":
+            raise SpanwrightError("recall applies only to spans, and this model tags.")
+        return replace(self, decoding=replace(self.decoding, **changes))
 
-        fit = trainer.fit(judge if dev else None)
-        del found.features, trainer.examples, trainer.state
-        weights, used = Weights.rounded(fit.weights, len(states)).pruned(len(plan.templates))
-        transitions, passes = fit.transitions, fit.passes
-        del fit
-        positions, words = corpus.types.only(0).distinct()
-        lexicon = Lexicon.count(words, positions[corpus.tokens], gold)
-        info = {
-            "learner": "crf",
-            "settings": {**asdict(settings), "seed": seed},
-            "sentences": len(corpus.bounds) - 1,
-            "tokens": len(gold),
-            "passes": passes,
-            "column": corpus.column,
-            "scheme": corpus.scheme,
-            "dev_score": None,
-        }
-        layer = corpus.layer if cls.task == "tag" and corpus.layer else cls.default_layer
-        table = found.table(used)
-        trained = cls(layer, states, table, weights, transitions, lexicon, functions, info)
-        if dev:
-            path = trained.best_path(dev.types.take(dev.tokens), dev.bounds)
-            info["dev_score"] = cls.judge(dev, path, states)
-        return trained
+    def scores(self, inputs: Inputs, bans: Flags | None = None) -> Iterator[Scores]:
+        for scores in self.network.scores(self.place, inputs):
+            if bans is not None:
+                mine = bans[scores.first : scores.first + len(scores.emit)]
+                scores.emit[:, : len(self.states)][mine] = -np.inf
+            yield scores
 
-    def _chunks(self, tokens: Strings, bounds: Ints) -> Iterator[tuple[Floats, Ints]]:
-        """The scores and sentence bounds of one run of sentences after another."""
-        if len(tokens.offsets) <= _CHUNK:
-            yield self._scorer.score(tokens, bounds), bounds
-            return
-        for first, last in runs(bounds, _CHUNK):
-            local = bounds[first : last + 1] - bounds[first]
-            yield self._scorer.score(tokens.take(slice(bounds[first], bounds[last])), local), local
+    def leaning(self, scores: Scores) -> Scores:
+        """A copy of the scores as the search sees them."""
+        scores = scores.copy()
+        if self.decoding.recall:
+            scores.emit[:, 0] -= self.decoding.recall  # The state O
+        return scores
 
-    def best_path(self, tokens: Strings, bounds: Ints) -> Ids:
-        paths = [self._chain.best_path(*chunk) for chunk in self._chunks(tokens, bounds)]
-        return paths[0] if len(paths) == 1 else np.concatenate(paths)
+    def best_path(self, scores: Scores, keep: bool = True) -> Ids:
+        """Unless it must `keep` them, this may overwrite the scores."""
+        once, beam = self.decoding.once, self.decoding.beam
+        path = self.model.best_path(
+            self.leaning(scores) if keep or once or self.decoding.recall else scores, beam
+        )
+        for number in constraints.repeating(self._begins, path, scores.bounds) if once else ():
+            path[slice(*scores.bounds[number : number + 2])] = self.search(
+                scores.sentence(number), 1
+            )[0][0]
+        return path
+
+    @cached_property
+    def _begins(self) -> list[Flags]:
+        return list(map(self.begins, self.decoding.once))
+
+    def search(self, sentence: Scores, n: int) -> tuple[Ids, np.ndarray]:
+        """One sentence's n best paths and their scores; fewer, if there are no more."""
+        return constraints.search(
+            self.model.automaton, self._begins, self.leaning(sentence), n, self.decoding.beam
+        )
+
+    @cached_property
+    def _cooled(self) -> Layer:
+        return self.model.cooled(self.temperature)
+
+    def posterior(
+        self, scores: Scores, path: Ids = NO_PATH, wanted: Flags | None = None
+    ) -> Posterior:
+        cooling = np.float32(1 / self.temperature)
+        cooled = scores._replace(emit=scores.emit * cooling, pairs=scores.pairs * cooling)
+        return self._cooled.infer(cooled, path, wanted)
+
+    def _alternatives(self, chunks: Iterable[Scores], n: int) -> Iterator[list[Alternative]]:
+        if not 1 <= n <= MAX_NBEST:
+            raise SpanwrightError(f"ask for 1 to {MAX_NBEST:,} labellings, not {n}.")
+        for scores in chunks:
+            for number, log_partition in enumerate(self.posterior(scores).log_partitions):
+                paths, totals = self.search(scores.sentence(number), n)
+                totals += self.decoding.recall * (paths == 0).sum(axis=1)
+                chances = np.exp(np.minimum(totals / self.temperature - log_partition, 0))
+                yield list(map(Alternative, self.shown[paths].tolist(), chances.tolist()))
+
+    # Docs
+
+    def read(self, batch: Batch) -> tuple[Inputs, Flags | None]:
+        inputs = Inputs(batch.tokens(self.columns), batch.bounds, batch.doc_bounds)
+        return inputs, constraints.from_docs(self, batch, self.decoding.force, self.decoding.forbid)
 
     def annotate(self, batch: Batch, layer: str) -> None:
-        """Add a layer to each Doc of the batch."""
+        given = self.read(batch)
         paths, probabilities = [], []
-        for scores, bounds in self._chunks(batch.tokens(self.columns), batch.bounds):
-            paths.append(self._chain.best_path(scores.copy(), bounds))
-            probabilities.append(self.probabilities(scores, bounds, paths[-1]))
+        for scores in self.scores(*given):
+            paths.append(self.best_path(scores))
+            probabilities.append(self.probabilities(scores, paths[-1]))
         self.fill(batch, layer, np.concatenate(paths), np.concatenate(probabilities))
+        if self.decoding.nbest:
+            found = [
+                [a._asdict() for a in some]
+                for some in self._alternatives(self.scores(*given), self.decoding.nbest)
+            ]
+            owned = pairwise(batch.bounds.searchsorted(batch.doc_bounds).tolist())
+            for doc, (first, last) in zip(batch.docs, owned, strict=True):
+                doc.meta[f"{layer}_nbest"] = found[first:last]
 
-    def predict(self, sentences: Any, columns: lists.Columns | None) -> list[list[str]]:
-        tokens, bounds = lists.to_tokens(
-            lists.as_lists(sentences, "sentences"), columns, self.columns
-        )
-        return unflatten(self._shown[self.best_path(tokens, bounds)].tolist(), bounds)
+    def explain(self, batch: Batch, layer: str) -> list[Decision]:
+        return list(explain.decisions(self, batch, layer))
 
-    def marginals(self, sentences: Any, columns: lists.Columns | None) -> list[Floats]:
-        tokens, bounds = lists.to_tokens(
-            lists.as_lists(sentences, "sentences"), columns, self.columns
+    def strongest(self, layer: str, top: int) -> list[Strongest]:
+        return explain.strongest(self, layer, top)
+
+    # Lists
+
+    def _from_lists(self, given: Lists) -> tuple[Inputs, Flags | None]:
+        sentences = lists.as_lists(given.sentences, "sentences")
+        tokens, bounds = lists.to_tokens(sentences, given.columns, self.columns)
+        return Inputs(tokens, bounds, bounds), constraints.from_lists(
+            self, sentences, bounds, given.force, given.forbid
         )
-        parts = [
-            self._chain.infer(scores, local, np.zeros(len(scores), np.int32)).marginals
-            for scores, local in self._chunks(tokens, bounds)
-        ]
-        merge = self._shown[:, None] == np.array(self.labels, object)
+
+    def predict(self, given: Lists) -> list[list[str]]:
+        inputs, bans = self._from_lists(given)
+        paths = [self.best_path(scores, keep=False) for scores in self.scores(inputs, bans)]
+        path = paths[0] if len(paths) == 1 else np.concatenate(paths)
+        return unflatten(self.shown.take(path).tolist(), inputs.bounds)
+
+    def marginals(self, given: Lists) -> list[Floats]:
+        inputs, bans = self._from_lists(given)
+        parts = [self.posterior(scores).marginals for scores in self.scores(inputs, bans)]
+        merge = self.shown[:, None] == np.array(self.labels, object)
         merged = np.minimum(np.concatenate(parts) @ merge.astype(np.float32), np.float32(1))
-        return np.split(merged, bounds[1:])[:-1]
+        return np.split(merged, inputs.bounds[1:])[:-1]
+
+    def nbest(self, given: Lists, n: int) -> list[list[Alternative]]:
+        return list(self._alternatives(self.scores(*self._from_lists(given)), n))
+
+    # Files
 
     def save(self, folder: Folder) -> dict[str, Any]:
         self.lexicon.save(folder)
-        folder.put("transitions.f32", self._chain.transitions)
-        words = self.lexicon.words
-        probes = words.take(slice(None, None, 1 + len(words.offsets) // _PROBES)).column()
-        atoms = [atom.attribute for template in self.table.templates for atom in template.atoms]
-        functions = {
-            name: {word: call(self.functions, name, word) for word in probes if not column}
-            for name, column in atoms
-            if name in self.functions
-        }
         return {
-            "task": self.task,
-            "layer": self.layer,
             "states": self.states,
-            **store.save_linear(self.table, self.weights, folder),
-            "functions": functions,
+            "network": folder.put_shared(self.network, Network.save),
+            "place": self.place,
+            "temperature": self.temperature,
+            "decoding": {key: asdict(self.decoding)[key] for key in ("recall", "once", "beam")},
             "training": self.info,
         }
 
     @classmethod
     def load(cls, record: dict[str, Any], folder: Folder, functions: Functions, where: str) -> Self:
-        states = strings(record, "states")
-        require(0 < len(set(states)) == len(states) <= MAX_LABELS, "the states are wrong")
-        transitions = folder.get("transitions.f32", len(states) + 1, len(states) + 1)
-        allowed = cls.allowed(states)
-        require(
-            (abs(transitions[allowed]) < 1e20).all() and np.isneginf(transitions[~allowed]).all(),
-            "a transition is out of range",
+        states, options = strings(record, "states"), field(record, "decoding", dict)
+        network = folder.get_shared(field(record, "network", int), Network.load, functions, where)
+        transitions = network.layers[field(record, "place", int)].transitions
+        require(len(set(states)) == len(states) == len(transitions) - 1, "the states are wrong")
+        require(np.array_equal(transitions > -np.inf, cls.allowed(states)), "bad transitions")
+        decoding = Decoding(
+            field(options, "recall", float),
+            tuple(strings(options, "once")),
+            field(options, "beam", int),
         )
-        table, weights = store.load_linear(record, folder, len(states))
-        store.check_functions(record["functions"], functions, where)
-        lexicon = Lexicon.load(folder, len(states))
-        layer, info = field(record, "layer", str), field(record, "training", dict)
-        return cls(layer, states, table, weights, transitions, lexicon, functions, info)
+        require(abs(decoding.recall) < 1e6 and 0 <= decoding.beam < 1 << 31, "bad decoding")
+        require(0.01 < field(record, "temperature", float) < 1000, "the temperature is wrong")
+        return cls(
+            field(record, "layer", str), states, network, record["place"],
+            Lexicon.load(folder, len(states)), field(record, "training", dict),
+            record["temperature"], decoding,
+        )  # fmt: skip

@@ -17,7 +17,8 @@ from spanwright.metrics import Counts, Report, span_report
 from spanwright.schemes import Decoder, join_tag
 from spanwright.tasks import gold as find
 from spanwright.tasks.batch import Batch
-from spanwright.tasks.corpus import Corpus
+from spanwright.tasks.corpus import NO_LABEL, Corpus
+from spanwright.tasks.network import Scores
 from spanwright.tasks.pairing import same_texts, same_words
 from spanwright.tasks.sequence import COMMON_TEMPLATES, SequenceAnnotator
 
@@ -30,7 +31,7 @@ _MISS_COST, _MAX_MISS_COST = 0.7, 3.0
 
 
 class SpanFinder(SequenceAnnotator):
-    task = "spans"
+    task = kind = "spans"
     default_layer = "spans"
     default_templates = COMMON_TEMPLATES + _TEMPLATES
 
@@ -39,22 +40,19 @@ class SpanFinder(SequenceAnnotator):
         return Decoder(self.states)
 
     @classmethod
-    def encode(cls, corpus: Corpus) -> tuple[Ids, list[str]]:
-        starts, ends, types, labels = Decoder(corpus.names).spans(corpus.labels, corpus.bounds)
-        if not len(starts):
+    def encode(cls, corpus: Corpus, known: Sequence[str] = ()) -> tuple[Ids, list[str]]:
+        found = Decoder(corpus.names).spans(corpus.labels, corpus.bounds)
+        if not len(found.starts) and not known:
             raise CorpusError(
                 "the training data has no spans. Mark some, or choose another column with --label."
             )
-        names = ["O", *(join_tag(prefix, label) for label in labels for prefix in "IBLU")]
-        steps = np.zeros(len(corpus.labels) + 1, np.int64)
-        steps[starts] += 1 + 4 * types
-        steps[ends] -= 1 + 4 * types
-        codes = steps[:-1].cumsum()  # O outside, and I inside; then 1 more for B, and 2 for L
-        codes[starts] += 1
-        codes[ends - 1] += 2
-        seen = np.bincount(codes, minlength=len(names)) > 0
-        seen[0] = True
-        return (seen.cumsum(dtype=np.int32) - 1)[codes], [names[i] for i in np.flatnonzero(seen)]
+        codes, names = schemes.bilou_codes(found, len(corpus.labels))
+        seen = [names[code] for code in np.flatnonzero(np.bincount(codes))]
+        states = list(dict.fromkeys(["O", *known, *seen]))
+        gold = np.array([states.index(x) if x in seen else 0 for x in names], np.int32)[codes]
+        if NO_LABEL in corpus.names:
+            gold[corpus.unlabelled] = -1
+        return gold, states
 
     @classmethod
     def show(cls, state: str) -> str:
@@ -71,24 +69,34 @@ class SpanFinder(SequenceAnnotator):
     def costs(cls, states: list[str], gold: Ids, margin: float) -> Floats:
         """The rarer spans are, the more a miss costs: accuracy favours silence, F1 does not."""
         costs = super().costs(states, gold, margin)
-        inside = int(np.count_nonzero(gold))
-        odds = max(1, len(gold) - inside) / inside
+        odds = max(1, int(np.sum(gold == 0))) / max(1, int(np.sum(gold > 0)))
         costs[1:, 0] += np.clip(_MISS_COST * np.log(odds), 0, _MAX_MISS_COST)
         return costs
 
     @classmethod
-    def judge(cls, dev: Corpus, path: Ids, states: list[str]) -> float:
-        right = set(Decoder(dev.names).spans(dev.labels, dev.bounds).listed())
-        given = set(Decoder(states).spans(path, dev.bounds).listed())
-        return Counts(len(right & given), len(given), len(right)).f1
+    def check(cls, dev: Corpus, path: Ids, states: list[str]) -> tuple[Flags, float]:
+        gold = set(Decoder(dev.names).spans(dev.labels, dev.bounds).listed())
+        given = Decoder(states).spans(path, dev.bounds).listed()
+        right = np.array([span in gold for span in given], np.bool_)
+        return right, Counts(int(right.sum()), len(given), len(gold)).f1
 
-    def probabilities(self, scores: Floats, bounds: Ints, path: Ids) -> Floats:
-        starts, ends, _, _ = self._decoder.spans(path, bounds)
+    @property
+    def types(self) -> list[str]:
+        return [state[2:] if state != "O" else state for state in self.states]
+
+    def begins(self, label: str) -> Flags:
+        is_first = np.isin([*self.states, "O"], [join_tag("B", label), join_tag("U", label)])
+        return np.tile(is_first, (len(is_first), 1))
+
+    def units(self, path: Ids) -> list[schemes.TokenSpan]:
+        return self._decoder.spans(path, np.array([0, len(path)])).listed()
+
+    def probabilities(self, scores: Scores, path: Ids) -> Floats:
+        starts, ends, _, _ = self._decoder.spans(path, scores.bounds)
         if not len(starts):
             return np.empty(0, np.float32)
-        before = starts.searchsorted(bounds)
-        wanted = np.flatnonzero(before[1:] > before[:-1])
-        return self._chain.infer(scores, bounds, path, wanted).of_stretches(starts, ends)
+        before = starts.searchsorted(scores.bounds)
+        return self.posterior(scores, path, before[1:] > before[:-1]).of_stretches(starts, ends)
 
     def fill(self, batch: Batch, layer: str, path: Ids | Ints, scores: Floats | None) -> None:
         found = self._decoder.spans(path, batch.bounds)

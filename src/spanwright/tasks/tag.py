@@ -9,9 +9,11 @@ from spanwright.arrays import Flags, Floats, Ids, Ints
 from spanwright.doc import Doc
 from spanwright.errors import CorpusError, quoted
 from spanwright.metrics import Report, tag_report
+from spanwright.schemes import TokenSpan
 from spanwright.tasks import gold as find
 from spanwright.tasks.batch import Batch
-from spanwright.tasks.corpus import Corpus
+from spanwright.tasks.corpus import NO_LABEL, Corpus
+from spanwright.tasks.network import Scores
 from spanwright.tasks.pairing import same_words
 from spanwright.tasks.sequence import COMMON_TEMPLATES, SequenceAnnotator
 
@@ -28,32 +30,51 @@ lower[0] & shape[1]
 """
 
 
+def _numbered(corpus: Corpus, states: list[str]) -> Ids:
+    """Each token's state, or -1 if its label is not one."""
+    number = {state: i for i, state in enumerate(states)}
+    return np.array([number.get(name, -1) for name in corpus.names], np.int32)[corpus.labels]
+
+
 class Tagger(SequenceAnnotator):
-    task = "tag"
+    task = kind = "tag"
     default_layer = "tags"
     default_templates = COMMON_TEMPLATES + _TEMPLATES
 
     @classmethod
-    def encode(cls, corpus: Corpus) -> tuple[Ids, list[str]]:
+    def encode(cls, corpus: Corpus, known: Sequence[str] = ()) -> tuple[Ids, list[str]]:
         if corpus.names in (["_"], ["-"]):
             raise CorpusError(
                 f"the column {corpus.column} is empty: every label is {quoted(corpus.names[0])}. "
                 "Choose another with --label."
             )
-        states, ranks = np.unique(np.array(corpus.names, object), return_inverse=True)
-        return ranks.astype(np.int32)[corpus.labels], states.tolist()
+        states = sorted({*corpus.names, *known} - {NO_LABEL})
+        if not states:
+            raise CorpusError("no token has a label. Label some.")
+        return _numbered(corpus, states), states
 
     @classmethod
-    def judge(cls, dev: Corpus, path: Ids, states: list[str]) -> float:
-        number = {state: i for i, state in enumerate(states)}
-        gold = np.array([number.get(name, -1) for name in dev.names])[dev.labels]
-        return 100 * float(np.mean(gold == path))
+    def check(cls, dev: Corpus, path: Ids, states: list[str]) -> tuple[Flags, float]:
+        right = _numbered(dev, states) == path
+        return right, 100 * int(right.sum()) / max(1, int(np.count_nonzero(~dev.unlabelled)))
 
-    def probabilities(self, scores: Floats, bounds: Ints, path: Ids) -> Floats:
-        return self._chain.infer(scores, bounds, path).of_tokens()
+    @property
+    def types(self) -> list[str]:
+        return self.states
+
+    def begins(self, label: str) -> Flags:
+        is_it = np.array([*self.states, None]) == label
+        begins: Flags = ~is_it[:, None] & is_it
+        return begins
+
+    def units(self, path: Ids) -> list[TokenSpan]:
+        return [(t, t + 1, tag) for t, tag in enumerate(self.shown[path].tolist())]
+
+    def probabilities(self, scores: Scores, path: Ids) -> Floats:
+        return self.posterior(scores, path).of_tokens()
 
     def fill(self, batch: Batch, layer: str, path: Ids | Ints, scores: Floats | None) -> None:
-        tags = self._shown[path].tolist()
+        tags = self.shown[path].tolist()
         for doc, (first, last) in zip(batch.docs, pairwise(batch.doc_bounds.tolist()), strict=True):
             # A CoNLL file keeps all its columns. Elsewhere, a layer replaces its namesake.
             kept = doc.layout and doc.layout.format == "conll" and layer in doc.layout.columns

@@ -1,0 +1,96 @@
+"""The commands that make a model."""
+
+import time
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option, Typer
+
+import spanwright as sw
+from spanwright.cli import options as opt
+from spanwright.cli import terminal, views
+
+app = Typer()
+_LEARNERS = "crf, crf-lbfgs, perceptron, memm, hmm, logistic, bayes or baseline."
+
+
+def _learning(metavar: str | None, help: str, *names: str) -> Any:
+    return Option(*names, metavar=metavar, help=help, rich_help_panel="Learning")
+
+
+@app.command()
+def train(
+    task: opt.Task,
+    files: Annotated[list[str], Argument(metavar="FILE...", help="Labelled data.")],
+    output: opt.Output,
+    dev: Annotated[
+        str | None, Option(metavar="FILE", help="Held-out data, for stopping and calibration.")
+    ] = None,
+    label: Annotated[
+        list[str] | None,
+        Option(
+            metavar="COLUMN", help="A header, CoNLL-U field or number. Several are learned jointly."
+        ),
+    ] = None,
+    features: opt.Features = None,
+    functions: opt.FunctionsFile = None,
+    vectors: opt.Vectors = None,
+    gazetteer: opt.Gazetteer = None,
+    patterns: opt.Patterns = None,
+    learner: Annotated[str, _learning("NAME", _LEARNERS)] = "crf",
+    start: Annotated[str | None, _learning("MODEL", "Go on training this model.")] = None,
+    unknown: Annotated[
+        str | None, _learning("LABEL", "The label of tokens that have none.")
+    ] = None,
+    weights: Annotated[
+        str | None, _learning("FIELD", "The field or comment with each example's weight.")
+    ] = None,
+    skip_chain: Annotated[
+        bool, _learning(None, "Tie a document's repeated names.", "--skip-chain")
+    ] = False,
+    pairs: Annotated[
+        str | None, _learning("seen|all", "Which feature-label pairs get weights.")
+    ] = None,
+    l1: Annotated[float | None, _learning("X", "crf-lbfgs: the L1 penalty.")] = None,
+    l2: Annotated[float | None, _learning("X", "crf-lbfgs: the L2 penalty.")] = None,
+    iterations: Annotated[int | None, _learning("N", "Default: chosen from the data.")] = None,
+    trigrams: Annotated[bool, _learning(None, "hmm: see two labels back.", "--trigrams")] = False,
+    unlabelled: Annotated[str | None, _learning("FILE", "hmm: more text, for Baum-Welch.")] = None,
+    dictionary: Annotated[
+        str | None, _learning("FILE", "hmm: each word's tags; FILE is then text.")
+    ] = None,
+    credit: Annotated[
+        list[str] | None, Option(metavar="TEXT", help="A credit for the data, kept in the model.")
+    ] = None,
+    threads: Annotated[int | None, Option(metavar="N", help="The most threads to use.")] = None,
+    seed: Annotated[int, Option(metavar="N", help="The same seed gives the same model.")] = 0,
+    format: opt.From = None,
+    encoding: opt.Encoding = None,
+    offsets: opt.Offsets = None,
+) -> None:
+    """Train a model on labelled files."""
+    inputs = [*files, *(gazetteer or []), *(patterns or []), vectors, unlabelled, dictionary]
+    opt.check_output(output, [*inputs, dev, features, functions, start], is_model=True)
+    started = time.perf_counter()
+    with terminal.progress_bars():
+        model = sw.train(
+            task, files, dev=dev, label=label, learner=learner,
+            features=Path(features) if features else None, functions=opt.load_functions(functions),
+            vectors=vectors, gazetteer=gazetteer, patterns=patterns, start=start, unknown=unknown,
+            weights=weights, skip_chain=skip_chain, pairs=pairs, l1=l1, l2=l2,
+            iterations=iterations, trigrams=trigrams, unlabelled=unlabelled, dictionary=dictionary,
+            credits=credit or (), threads=threads, seed=seed,
+            format=format, encoding=encoding, offsets=offsets,
+        )  # fmt: skip
+        model.save(output)
+    views.show_training(model, output, time.perf_counter() - started)
+
+
+@app.command()
+def rules(
+    output: opt.Output, gazetteer: opt.Gazetteer = None, patterns: opt.Patterns = None
+) -> None:
+    """Make a model from gazetteers and regular expressions, with no training."""
+    opt.check_output(output, [*(gazetteer or []), *(patterns or [])], is_model=True)
+    with terminal.progress_bars():
+        sw.rules(gazetteer=gazetteer, patterns=patterns).save(output)

@@ -1,0 +1,110 @@
+"""Everything that says how tokens become features: templates, functions and resources."""
+
+import os
+from collections.abc import Iterable
+from typing import Any
+
+from spanwright import files
+from spanwright.arrays import Ints
+from spanwright.errors import ModelError, TemplateError, quoted
+from spanwright.features.attributes import call
+from spanwright.features.plan import Plan
+from spanwright.features.resources import KINDS, Resources
+from spanwright.features.templates import Attribute, Functions, Template, parse_templates
+from spanwright.modelfile import Folder, field, strings
+from spanwright.strings import Strings, side_by_side
+
+Features = files.PathLike | Iterable[str]  # A file of templates, or their lines
+
+
+def read_templates(features: Features | None, functions: Functions, default: str) -> list[Template]:
+    source, lines = "features", ["default"]
+    if isinstance(features, str) and (
+        "\n" in features or features.endswith(("]", "}")) or features == "default"
+    ):
+        lines = features.splitlines()
+    elif isinstance(features, str | os.PathLike):
+        source, lines = files.display_name(features), list(files.read_lines(features))
+    elif features is not None:
+        lines = list(map(str, features))
+    return parse_templates(lines, functions, default, source)
+
+
+class Recipe:
+    """`plan` scores labels, and `pair_plan` pairs of labels. Both read the same rows of tokens."""
+
+    def __init__(
+        self, templates: list[Template], functions: Functions, resources: Resources
+    ) -> None:
+        read = list(dict.fromkeys(atom.attribute for t in templates for atom in t.atoms))
+        names = {attribute.name for attribute in read}
+        self.templates = templates
+        self.functions = {name: call for name, call in functions.items() if name in names}
+        for name in self.functions:
+            if Attribute(name).code or name in KINDS:
+                raise TemplateError(f"{name} is a built-in attribute. Rename your function.")
+        columns = list(dict.fromkeys(attribute.column for attribute in read if attribute.column))
+        self.columns = [name for name in columns if name[0] != "@"]  # What the input must have
+        self._derived = [name[1:] for name in columns if name[0] == "@"]
+        needed = [name for name in KINDS if name in (*names, *self._derived)]
+        for name in needed:
+            if name not in resources.given():
+                raise TemplateError(f"the templates read {name}. Give it with {KINDS[name][1]}.")
+        self.resources = Resources(**{name: resources.given()[name] for name in needed})
+        ordered = [*self.columns, *(f"@{name}" for name in self._derived)]
+        single, pairwise = ([t for t in templates if t.pairwise == flag] for flag in (False, True))
+        self.plan = Plan(single, self.functions, ordered, self.resources.vector)
+        self.pair_plan = Plan(pairwise, self.functions, ordered) if pairwise else None
+
+    @property
+    def derives(self) -> bool:
+        return bool(self._derived)
+
+    def complete(self, tokens: Strings, bounds: Ints, doc_bounds: Ints) -> Strings:
+        """Add the derived columns to rows of a word and its `columns`."""
+        if not self._derived:
+            return tokens
+        words = tokens.only(0)
+        added = [self.resources.column(name, words, bounds, doc_bounds) for name in self._derived]
+        return side_by_side([tokens, *added])
+
+    def save(self, folder: Folder, words: Strings) -> dict[str, Any]:
+        """No code is stored: only each function's answers for some words, to know it again."""
+        probes = words.column() if self.functions else []
+        of_words = {
+            a.attribute.name for t in self.templates for a in t.atoms if not a.attribute.column
+        }
+        return {
+            "templates": list(map(str, self.templates)),
+            "functions": {
+                name: {
+                    word: call(self.functions, name, word) for word in probes if name in of_words
+                }
+                for name in self.functions
+            },
+            "resources": self.resources.save(folder),
+        }
+
+    @classmethod
+    def load(
+        cls, record: dict[str, Any], folder: Folder, functions: Functions, where: str
+    ) -> "Recipe":
+        probes = field(record, "functions", dict)
+        for name, samples in probes.items():
+            if name not in functions:
+                raise ModelError(
+                    f"{where}: this model was trained with your function {quoted(name)}, and a "
+                    "model file holds no code. Pass it again, with --functions or functions={...}."
+                )
+            for word, value in samples.items():
+                if (now := call(functions, name, word)) != value:
+                    raise ModelError(
+                        f"{where}: your function {name} gave {quoted(value)} for {quoted(word)} in "
+                        f"training, but now gives {quoted(now)}. Restore it, or train again."
+                    )
+        resources = Resources.load(field(record, "resources", dict), folder)
+        try:
+            templates = parse_templates(strings(record, "templates"), probes)
+            return cls(templates, {name: functions[name] for name in probes}, resources)
+        except TemplateError as error:
+            raise ValueError(error) from error

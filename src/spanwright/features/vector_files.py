@@ -1,0 +1,117 @@
+"""Read word vectors or Brown clusters from a file, or a Hugging Face model's input embeddings."""
+
+import json
+import os
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import chain, islice
+from pathlib import Path
+
+import numpy as np
+
+from spanwright import files
+from spanwright.arrays import Floats
+from spanwright.errors import CorpusError, SpanwrightError, quoted
+from spanwright.features.matching import WordList
+from spanwright.features.vectors import BEGINS, WordVectors
+
+MAX_WORDS = 200_000  # Such files list the most frequent words first.
+_EMBEDDINGS = re.compile(r"(^|\.)(word_embeddings|tok_embeddings|embed_tokens|wte|shared)\.weight$")
+_CLUSTER = re.compile(r"([01]+)\t([^\t]+)(\t\d+)?\s*")
+
+
+def read_vectors(name: files.PathLike) -> WordVectors | WordList:
+    path = Path(name)
+    if path.is_dir() or (not path.exists() and re.fullmatch(r"[\w.-]+/[\w.-]+", os.fspath(name))):
+        return _from_model(os.fspath(name))
+    lines = ((n, line) for n, line in enumerate(files.read_lines(name), 1) if line.strip())
+    head = list(islice(lines, 20))
+    if head and all(_CLUSTER.fullmatch(line) for _, line in head):
+        return _clusters(chain(head, lines), str(name))
+    if head and re.fullmatch(r"\d+ \d+\s*", head[0][1]):  # word2vec's count and size
+        del head[0]
+    if not head:
+        raise CorpusError(f"{name}: there are no vectors. Put a word and its numbers on each line.")
+    return _vectors(islice(chain(head, lines), MAX_WORDS), len(head[0][1].split()) - 1, str(name))
+
+
+def _clusters(lines: Iterable[tuple[int, str]], name: str) -> WordList:
+    paths: dict[str, str] = {}
+    for number, line in lines:
+        if not (match := _CLUSTER.fullmatch(line)):
+            raise CorpusError(
+                f"{name}:{number}: cannot read {quoted(line)}. A line of Brown clusters has a "
+                "path of 0s and 1s, a tab, and a word."
+            )
+        paths.setdefault(match[2].strip(), match[1])
+    return WordList.of(list(paths), list(paths.values()))
+
+
+def _vectors(lines: Iterator[tuple[int, str]], size: int, name: str) -> WordVectors:
+    words, vectors = [], []
+    for number, line in lines:
+        word, *numbers = line.replace("\t", " ").rstrip(" ").rsplit(" ", size)
+        vector = np.zeros(0, np.float32)
+        with suppress(ValueError):
+            vector = np.array(numbers, np.float32)
+        if not size or len(vector) != size or not np.isfinite(vector).all():
+            raise CorpusError(
+                f"{name}:{number}: expected a word and {size or 'some'} numbers, but found "
+                f"{quoted(line)}. Give vectors as text, as word2vec, GloVe and fastText write them."
+            )
+        words.append(BEGINS + unicodedata.normalize("NFC", word))
+        vectors.append(vector)
+    return WordVectors.reduced(words, np.array(vectors))
+
+
+def _from_model(name: str) -> WordVectors:
+    try:
+        from huggingface_hub import hf_hub_download
+        from safetensors import safe_open
+    except ImportError:
+        raise SpanwrightError(
+            f"{name}: there is no such file. To read a Hugging Face model of that name, install "
+            "Spanwright with its extra: pip install '.[vectors]'"
+        ) from None
+
+    def fetch(file: str) -> Path:
+        return Path(name, file) if Path(name).is_dir() else Path(hf_hub_download(name, file))
+
+    try:
+        tokenizer = json.loads(fetch("tokenizer.json").read_text("utf-8"))
+        with safe_open(fetch("model.safetensors"), "np") as tensors:
+            keys = list(filter(_EMBEDDINGS.search, tensors.keys()))
+            matrix: Floats = tensors.get_tensor(keys[0]).astype(np.float32)
+        pieces = _pieces(tokenizer)
+        return WordVectors.reduced(list(pieces), matrix[list(pieces.values())])
+    except Exception as error:  # The hub's client and the tensor reader raise many kinds.
+        raise SpanwrightError(
+            f"{name}: this is neither a file nor a model that we can read ({quoted(error, 200)}). "
+            "A model needs tokenizer.json, and model.safetensors in float16 or float32."
+        ) from error
+
+
+def _pieces(tokenizer: dict) -> dict[str, int]:  # type: ignore[type-arg]
+    """Each piece of a WordPiece, SentencePiece or byte-level vocabulary, and its row."""
+    model = tokenizer["model"]
+    vocabulary = model["vocab"]
+    rows = (
+        vocabulary
+        if isinstance(vocabulary, dict)
+        else {p: i for i, (p, _) in enumerate(vocabulary)}
+    )
+    if model.get("continuing_subword_prefix") == "##":
+        return {p[2:] if p[:2] == "##" and p[2:] else BEGINS + p: i for p, i in rows.items()}
+    if "ByteLevel" not in json.dumps(tokenizer["pre_tokenizer"]):
+        return {p.replace("▁", BEGINS): i for p, i in rows.items() if p.strip("▁")}
+    # Printable bytes stand for themselves, and the others for the code points from 256 on.
+    printable = [*range(33, 127), *range(161, 173), *range(174, 256)]
+    hidden = [byte for byte in range(256) if byte not in printable]
+    to_byte = {256 + i: byte for i, byte in enumerate(hidden)}
+    pieces = {}
+    for piece, row in rows.items():
+        with suppress(UnicodeError):  # Some pieces are parts of a character.
+            pieces[piece.translate(to_byte).encode("latin-1").decode()] = row
+    return pieces

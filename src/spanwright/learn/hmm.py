@@ -1,0 +1,129 @@
+"""A hidden Markov model, estimated by counting or by Baum-Welch, and stored as linear weights.
+
+As in TnT (Brants, 2000), a new word's labels are guessed from its case and its suffixes, and
+trigrams are smoothed by deleted interpolation. A word scores log P(label | word) - log P(label),
+which is log P(word | label) up to a constant. Each template's row holds what it adds to the
+template before it, so that the rows of a word sum to its score.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from spanwright import progress
+from spanwright.arrays import Floats, Ids, Ints, runs
+from spanwright.decode.chain import Chain
+from spanwright.learn import linear
+from spanwright.learn.linear import Items, Linear, base_rows
+from spanwright.learn.problem import UNKNOWN, Fit, Problem, Settings
+from spanwright.simd import padded
+
+TEMPLATES = "\n".join(["case[0]", *(f"case[0] & suffix{n}[0]" for n in range(1, 6)), "word[0]"])
+_RARE = 10  # Words up to this count stand for new ones.
+_SUFFIX_SMOOTHING, _WORD_SMOOTHING = 8.0, 0.3
+_ITERATIONS = 5
+
+
+class Expectation(NamedTuple):
+    log_likelihood: float
+    words: Floats  # (words, K) the expected count of each word with each label
+    pairs: np.ndarray  # (K + 1, K + 1)
+
+
+def expect(emissions: Floats, transitions: Floats, words: Ids, bounds: Ints) -> Expectation:
+    """One E-step of Baum-Welch. emissions[w, j] is log P(word w | label j)."""
+    chain, table, items = Chain(transitions), base_rows(emissions), Items.of(words[:, None].copy())
+    counts = Linear.zeros(items, len(table), chain.width)
+    total, pairs = 0.0, np.zeros(transitions.shape)
+    for first, last in runs(bounds, 1 << 12):
+        part, local = slice(bounds[first], bounds[last]), bounds[first : last + 1] - bounds[first]
+        emit = table.take(words[part], axis=0)
+        posterior = chain.infer(emit, local)
+        linear.add(counts, items.take(part), emit)
+        total += posterior.log_partitions.sum()
+        pairs[:-1, :-1] += posterior.pairs
+        pairs[-1, :-1] += posterior.marginals[local[:-1]].sum(axis=0)
+        pairs[:-1, -1] += posterior.marginals[local[1:] - 1].sum(axis=0)
+    return Expectation(total, counts.weights[:, : chain.size], pairs)
+
+
+def _normalised(counts: np.ndarray) -> np.ndarray:
+    shares: np.ndarray = counts / np.maximum(counts.sum(axis=-1, keepdims=True), 1e-30)
+    return shares
+
+
+def _transitions(problem: Problem, pairs: np.ndarray) -> Floats:
+    return problem.transitions(np.log(_normalised(pairs + _normalised(pairs.sum(axis=0) + 0.1))))
+
+
+def _trigrams(problem: Problem) -> Floats:
+    size = problem.labels + 1
+    edged = np.insert(problem.gold, np.repeat(problem.bounds, 2), problem.labels).astype(np.int64)
+    a, b, c = edged[:-2], edged[1:-1], edged[2:]
+    real = (b < problem.labels) | (c < problem.labels)
+    triples = np.bincount(((a * size + b) * size + c)[real], minlength=size**3).reshape((size,) * 3)
+    orders = [triples.sum(axis=(0, 1)), triples.sum(axis=0), triples]
+    # Each trigram votes for the order that predicts it best once it is itself left out.
+    held_out = [(n - 1) / np.maximum(n.sum(axis=-1, keepdims=True) - 1, 1) for n in orders]
+    votes = np.bincount(
+        np.argmax(np.broadcast_arrays(*held_out), axis=0).ravel(), triples.ravel(), 3
+    )
+    mixed = sum(
+        share * _normalised(n) for share, n in zip(_normalised(votes + 1), orders, strict=True)
+    )
+    return np.where(problem.allowed, np.log(np.maximum(mixed, 1e-12)), -np.inf).astype(np.float32)
+
+
+def _emission_rows(counts: np.ndarray, paths: Ids, row_count: int) -> tuple[Floats, np.ndarray]:
+    """From each word's label counts and rows: the weights, and each word's total score."""
+    labels, totals = counts.shape[1], counts.sum(axis=1, keepdims=True)
+    weights = np.zeros((row_count, labels), np.float32)
+    prior = _normalised(counts.sum(axis=0) + 0.1)
+    guess = np.broadcast_to(prior, counts.shape)  # P(label | what is known of the word so far)
+    rare = counts * (totals <= _RARE)
+    for rows in paths.T[:-1]:
+        sums = np.zeros((row_count, labels))
+        np.add.at(sums, rows, rare)
+        better = _normalised(sums[rows] + _SUFFIX_SMOOTHING * guess)
+        weights[rows], guess = np.log(better / guess), better
+    known = _normalised(counts + _WORD_SMOOTHING * guess)
+    weights[paths[:, -1]] = np.log(known / guess)
+    return weights, np.log(known / prior)
+
+
+def hmm(problem: Problem, settings: Settings) -> Fit:
+    features, gold, labels = problem.items.features, problem.gold, problem.labels
+    _, first, words = np.unique(features[:, -1], return_index=True, return_inverse=True)
+    paths, row_count, passes = features[first], len(problem.features.counts), 1
+    known = gold != UNKNOWN
+    counts = np.bincount((words * labels + gold)[known], minlength=len(paths) * labels)
+    counts, pairs = counts.reshape(-1, labels).astype(float), problem.pair_counts().astype(float)
+    if not known.all():
+        # A labelled token counts as a word of its own kind, which only that label can emit.
+        kinds, tokens = np.unique(words * (labels + 1) + gold + 1, return_inverse=True)
+        owners, given = np.divmod(kinds, labels + 1)
+        possible = (given[:, None] == 0) | (given[:, None] == np.arange(1, labels + 1))
+        if problem.options is not None:
+            listed = problem.options[first]
+            possible &= listed[owners] | (given[:, None] > 0)
+            counts += (
+                0 if known.any() else _normalised(listed * 1.0) * ~listed.all(axis=1, keepdims=True)
+            )
+        scores, passes = (
+            _emission_rows(counts, paths, row_count)[1],
+            settings.iterations or _ITERATIONS,
+        )
+        for done in range(passes):
+            emissions = np.where(possible, scores[owners], -np.inf).astype(np.float32)
+            found = expect(
+                emissions, _transitions(problem, pairs), tokens.astype(np.int32), problem.bounds
+            )
+            counts, pairs = np.zeros_like(counts), found.pairs
+            np.add.at(counts, owners, found.words)
+            scores = np.log(np.maximum(counts / (counts.sum(axis=0) + 1e-9), 1e-30))
+            progress.report("Training", done + 1, passes)
+    weights = np.pad(
+        _emission_rows(counts, paths, row_count)[0], ((0, 0), (0, padded(labels) - labels))
+    )
+    trigrams = _trigrams(problem) if settings.trigrams else None
+    return Fit(weights, weights[:0], _transitions(problem, pairs), passes, trigrams=trigrams)

@@ -1,0 +1,164 @@
+"""Take a chain's decisions apart into named features and transitions."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from spanwright.arrays import Floats, Ids, bounds_of
+from spanwright.errors import CorpusError, SpanwrightError
+from spanwright.explanation import Decision, Evidence, Strongest
+from spanwright.features.scorer import Scorer
+from spanwright.schemes import TokenSpan
+from spanwright.tasks.batch import Batch
+from spanwright.tasks.network import Inputs, Scores
+
+if TYPE_CHECKING:
+    from spanwright.tasks.sequence import SequenceAnnotator
+
+MAX_SENTENCE = 1000  # Tokens. Each decision searches its sentence again.
+_DOUBT = 0.9  # A word outside all spans is explained if the model is less sure than this.
+
+
+class _Terms:
+    """The named terms that a Scorer adds up at each token."""
+
+    def __init__(self, scorer: Scorer, inputs: Inputs) -> None:
+        self._scorer, self._starts = scorer, bounds_of(scorer.weights.sizes)
+        self._rows, self._vectors = scorer.evidence(inputs.tokens, inputs.bounds)
+
+    def at(self, token: int) -> Iterator[tuple[str, Floats]]:
+        scorer, plan = self._scorer, self._scorer.plan
+        for row in self._rows[token].tolist():
+            yield scorer.table.name(row), scorer.weights.row(self._starts[row], row)
+        for place, added in zip(plan.vector_places, self._vectors[token], strict=True):
+            yield f"vector[{plan.offsets[place]}]", added
+
+
+def decisions(annotator: "SequenceAnnotator", batch: Batch, layer: str) -> Iterator[Decision]:
+    if np.diff(batch.bounds).max(initial=0) > MAX_SENTENCE:
+        raise SpanwrightError(
+            f"a sentence to explain has at most {MAX_SENTENCE:,} tokens. Split it."
+        )
+    if not len(batch.offsets):
+        return
+    (inputs, bans), model, words = annotator.read(batch), annotator.model, batch.words.column()
+    completed = inputs._replace(tokens=annotator.network.recipe.complete(*inputs))
+    terms = [_Terms(scorer, completed) for scorer in (model.scorer, model.pair_scorer) if scorer]
+    for chunk in annotator.scores(inputs, bans):
+        for sentence in map(chunk.sentence, range(len(chunk.bounds) - 1)):
+            path, mine = (
+                annotator.best_path(sentence),
+                words[sentence.first :][: len(sentence.emit)],
+            )
+            for (first, last, label), probability in _units(annotator, sentence, path):
+                start = int(batch.offsets[sentence.first + first, 0])
+                end = int(batch.offsets[sentence.first + last - 1, 1])
+                about = layer, batch.docs[0].text[start:end], start, end, label, probability
+                rival, margin = _runner_up(annotator, sentence, path, first, last)
+                if rival is None:
+                    yield Decision(*about, None, None, [])
+                    continue
+                evidence = _evidence(annotator, terms, sentence.first, mine, path, rival)
+                if abs(rest := margin - sum(e.difference for e in evidence)) > 1e-3:
+                    source = (
+                        "other labels' messages"
+                        if annotator.network.ties
+                        else "normalisation"
+                        if model.local
+                        else "the recall setting"
+                    )
+                    evidence.append(Evidence(mine[first], source, rest, 0.0))
+                evidence.sort(key=lambda e: -abs(e.difference))
+                yield Decision(
+                    *about, _described(annotator, mine, path, rival, first, last), margin, evidence
+                )
+
+
+def _units(
+    annotator: "SequenceAnnotator", sentence: Scores, path: Ids
+) -> list[tuple[TokenSpan, float]]:
+    units = list(
+        zip(annotator.units(path), annotator.probabilities(sentence, path).tolist(), strict=True)
+    )
+    if annotator.task == "spans":
+        sure = annotator.posterior(sentence, path).of_tokens().tolist()
+        units += [((t, t + 1, "O"), p) for t, p in enumerate(sure) if path[t] == 0 and p < _DOUBT]
+    return sorted(units)
+
+
+def _runner_up(
+    annotator: "SequenceAnnotator", sentence: Scores, path: Ids, first: int, last: int
+) -> tuple[Ids | None, float]:
+    """The best path that differs somewhere in [first, last), and by how much it trails."""
+    rival, best = None, -np.inf
+    for token in range(first, last):
+        banned = sentence.copy()
+        banned.emit[token, path[token]] = -np.inf
+        with suppress(CorpusError):  # No other label is allowed here.
+            paths, totals = annotator.search(banned, 1)
+            if totals[0] > best:
+                rival, best = paths[0], totals[0]
+    only = sentence._replace(
+        emit=np.where(np.arange(sentence.emit.shape[1]) == path[:, None], sentence.emit, -np.inf)
+    )
+    return rival, float(annotator.search(only, 1)[1][0] - best)
+
+
+def _described(
+    annotator: "SequenceAnnotator", words: list[str], path: Ids, rival: Ids, first: int, last: int
+) -> str:
+    """What the runner-up has in place of a decision."""
+    others = [unit for unit in annotator.units(rival) if unit[0] < last and unit[1] > first]
+    named = [
+        label if (start, end) == (first, last) else f"{label} for {' '.join(words[start:end])}"
+        for start, end, label in others
+    ]
+    return ", ".join(named) or "no span"
+
+
+def _evidence(
+    annotator: "SequenceAnnotator",
+    terms: list[_Terms],
+    shift: int,
+    words: list[str],
+    path: Ids,
+    rival: Ids,
+) -> list[Evidence]:
+    model, size, names = annotator.model, len(annotator.states), [*annotator.states, "edge"]
+    evidence = []
+    for t in np.flatnonzero(path != rival).tolist():
+        evidence += [
+            Evidence(words[t], name, float(weights[path[t]]), float(weights[rival[t]]))
+            for name, weights in terms[0].at(shift + t)
+        ]
+    table = model.transitions if model.trigrams is None else model.trigrams
+    ours, theirs = (
+        [size] * (table.ndim - 1) + labels.tolist() + [size] for labels in (path, rival)
+    )
+    for t in range(len(path) + 1):
+        a, b = (tuple(labels[t : t + table.ndim]) for labels in (ours, theirs))
+        if a != b:
+            word, steps = (
+                words[min(t, len(path) - 1)],
+                (" → ".join(names[i] for i in x) for x in (a, b)),
+            )
+            evidence.append(Evidence(word, ", not ".join(steps), float(table[a]), float(table[b])))
+            for name, weights in terms[1].at(shift + t) if terms[1:] and 0 < t < len(path) else ():
+                chosen, other = (float(weights[i * size + j]) for i, j in (a, b))
+                evidence.append(Evidence(word, f"transition & {name}", chosen, other))
+    return [item for item in evidence if item.chosen or item.rival]
+
+
+def strongest(annotator: "SequenceAnnotator", layer: str, top: int) -> list[Strongest]:
+    scorer = annotator.model.scorer
+    weights = scorer.weights.to_array()
+    weights -= weights.mean(axis=1, keepdims=True)
+    found = []
+    for label in annotator.labels:
+        best = weights[:, annotator.shown == label].max(axis=1)
+        rows = np.argsort(-best, kind="stable")[:top].tolist()
+        features = [(scorer.table.name(row), float(best[row])) for row in rows if best[row] > 0]
+        found.append(Strongest(layer, label, features))
+    return found

@@ -65,3 +65,12 @@ CORPORA = {
     "usaddress": Corpus("tag", "usaddress/{}.conll.gz", "2"),
 }
 GUM = Corpus("tag", "gum/{}.conllu.gz", "upos")  # English text that no model here trains on
+
+
+def train(corpus: Corpus, split: Split, seed: int = 0, **options) -> sw.Model:
+    options = {"columns": split.columns, "features": corpus.features, "threads": 1, **options}
+    return sw.train(corpus.task, split.words, split.labels, seed=seed, **options)
+
+
+def score(model: sw.Model, split: Split) -> float:
+    return sw.evaluate(model, split.words, split.labels, columns=split.columns).score

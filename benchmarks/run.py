@@ -15,20 +15,14 @@ from statistics import mean, median
 
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")  # Before NumPy loads
 
-from corpora import CORPORA, GUM, Corpus, Split
+from corpora import CORPORA, GUM, Corpus, Split, score, train
+from learners import calibration, graphs, hmm, learners, vectors
 from peers import SPACY_ANNOTATE, SPACY_LOAD, CRFsuite, load_spacy
 from timing import added_memory, alternate, heading, in_fresh_process, row, seconds
 
 import spanwright as sw
 
 CLI = [sys.executable, "-m", "spanwright"]
-
-
-def train(corpus: Corpus, split: Split, seed: int = 0) -> sw.Model:
-    return sw.train(
-        corpus.task, split.words, split.labels,
-        columns=split.columns, features=corpus.features, seed=seed, threads=1,
-    )  # fmt: skip
 
 
 def _train_side(side: str, corpus: Corpus, data: Path, path: Path) -> tuple[float, float]:
@@ -73,12 +67,7 @@ def crfsuite(options: argparse.Namespace, scratch: Path) -> None:
         time_a, memory_a = in_fresh_process(_train_side, "ours", corpus, options.data, ours)
         time_b, memory_b = in_fresh_process(_train_side, "theirs", corpus, options.data, theirs)
         split, test = corpus.read(options.data, "train"), corpus.read(options.data, "test")
-        scores = [
-            sw.evaluate(
-                train(corpus, split, seed), test.words, test.labels, columns=test.columns
-            ).score
-            for seed in range(5)
-        ]
+        scores = [score(train(corpus, split, seed), test) for seed in range(5)]
         peer = sw.score(corpus.task, test.labels, CRFsuite(theirs).predict(test.words, test.tags))
         spread = f"{mean(scores):.2f} ({min(scores):.2f} to {max(scores):.2f})"
         accuracy.append((name, f"**{scores[0]:.2f}**", spread, f"{peer.score:.2f}"))
@@ -187,7 +176,10 @@ def scale(options: argparse.Namespace, scratch: Path) -> None:
         row(f"{size:,}", f"{time:.2f}", f"{memory:,.0f}")
 
 
-SECTIONS = {section.__name__: section for section in (crfsuite, spacy, commands, scale)}
+SECTIONS = {
+    section.__name__: section
+    for section in (crfsuite, spacy, commands, scale, learners, hmm, vectors, graphs, calibration)
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

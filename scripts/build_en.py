@@ -1,6 +1,7 @@
 """Rebuild the bundled English model: python scripts/build_en.py DATA_FOLDER
 
 The folder holds ud-english-ewt/{train,dev}.conllu.gz and uner-english-ewt/{train,dev}.iob2.gz.
+It needs the extra [vectors], and downloads roberta-base.
 """
 
 import sys
@@ -13,6 +14,7 @@ EWT = (
     "Schuster, Schneider and others; annotations © Stanford University, CC BY-SA 4.0."
 )
 UNER = "Entities: Universal NER English EWT, by Mayhew, Blevins and others (2024); CC BY-SA 4.0."
+ROBERTA = "Word vectors: the input embeddings of RoBERTa base, by Liu and others (2019); MIT."
 LICENCE = "This model is shared under CC BY-SA 4.0."
 TARGET = Path(__file__).parent.parent / "src/spanwright/models/en.sw"
 
@@ -20,9 +22,17 @@ TARGET = Path(__file__).parent.parent / "src/spanwright/models/en.sw"
 def build(data: Path) -> sw.Model:
     ewt, uner = data / "ud-english-ewt", data / "uner-english-ewt"
     train, dev = sw.read(ewt / "train.conllu.gz"), sw.read(ewt / "dev.conllu.gz")
-    taggers = [sw.train("tag", train, dev=dev, label=x, credits=[EWT]) for x in ("upos", "xpos")]
+    vectors = sw.read_vectors("FacebookAI/roberta-base")  # Read once, and so stored once
+    taggers = [
+        sw.train("tag", train, dev=dev, label=x, vectors=vectors, credits=[EWT])
+        for x in ("upos", "xpos")
+    ]
     entities = sw.train(
-        "spans", uner / "train.iob2.gz", dev=uner / "dev.iob2.gz", credits=[UNER, LICENCE]
+        "spans",
+        uner / "train.iob2.gz",
+        dev=uner / "dev.iob2.gz",
+        vectors=vectors,
+        credits=[UNER, ROBERTA, LICENCE],
     )
     return sw.Model.chain(*taggers, entities)
 

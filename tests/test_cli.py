@@ -107,6 +107,30 @@ def test_own_features_and_functions(file, tmp_path):
     assert printed.stdout == "2\tB-AMOUNT\ncups\tB-UNIT\n\n"
 
 
+def test_explain_rules_and_decoding_options(model, file, tmp_path):
+    assert "cups is UNIT" in run("explain", "-m", model, "--text", "2 cups rice").stdout
+    assert (
+        len(
+            json.loads(run("explain", "-m", model, "--top", 2, "--json").stdout)["strongest"][0][
+                "features"
+            ]
+        )
+        == 2
+    )
+    doc = json.loads(
+        run(
+            "annotate", "-m", model, "--text", "2 salt or rice", "--nbest", 3, "--once", "FOOD"
+        ).stdout
+    )
+    assert [item["labels"].count("B-FOOD") <= 1 for item in doc["spans_nbest"][0]] == [True] * 3
+    run("rules", "--gazetteer", file("olive oil\n", "FOOD.txt"), "-o", tmp_path / "r.sw")
+    printed = run(
+        "annotate", "-m", tmp_path / "r.sw", "--text", "Olive oil", "--to", "conll"
+    ).stdout
+    assert printed == "Olive\tB-FOOD\noil\tI-FOOD\n\n"
+    assert "FOOD]" in on_terminal("annotate", "-m", tmp_path / "r.sw", "--text", "Olive oil")
+
+
 def test_a_terminal_gets_colour_and_text_stays_text():
     shown = on_terminal(
         "annotate", "--text", "Maria Lopez wrote [bold]x[/bold] :smile: \x1b]0;title\x07"

@@ -111,7 +111,7 @@ def test_training_and_tagging_see_the_named_features(seed, cache_bytes, labels, 
     positions, types = tokens.distinct()
     found = Extraction(Plan(templates, FUNCTIONS), types, positions, bounds, 12, 10**6)
     table = found.table(np.ones(len(found.counts), bool))
-    row_of = {name: row for row, name in enumerate(table.names())}
+    row_of = {name: row for row, name in enumerate(map(table.name, range(table.row_count)))}
 
     def expected(sentences):
         return [
@@ -125,12 +125,13 @@ def test_training_and_tagging_see_the_named_features(seed, cache_bytes, labels, 
     assert {f"word[0]={word}" for sentence in sentences for word, _ in sentence} <= set(row_of)
 
     weights = rng.integers(-9, 9, (table.row_count, labels)).astype(np.float32)
-    model = scorer.Scorer(table, Weights.rounded(weights, labels), FUNCTIONS)
+    model = scorer.Scorer(Plan(templates, FUNCTIONS), table, Weights.rounded(weights, labels))
     for _ in range(4):
         sentences, tokens, bounds = sample(rng, 8)
         scores = model.score(tokens, bounds)
         sums = np.array([weights[chosen].sum(axis=0) for chosen in expected(sentences)])
         np.testing.assert_array_equal(scores[:, :labels] - scores[:, :1], sums - sums[:, :1])
+        assert np.sort(model.evidence(tokens, bounds)[0]).tolist() == expected(sentences)
         assert np.isneginf(scores[:, labels:]).all()
 
 
@@ -138,7 +139,8 @@ def test_too_many_features_lose_the_rarest():
     positions, types = Strings.of(["a"] * 9 + ["b"] * 5 + ["c", "d", "e"]).distinct()
     plan = Plan(parse_templates(["word[0]"]), {})
     found = Extraction(plan, types, positions, np.array([0, 17]), 1, max_rows=3)
-    assert found.table(np.ones(len(found.counts), bool)).names()[1:] == ["word[0]=a", "word[0]=b"]
+    table = found.table(np.ones(len(found.counts), bool))
+    assert list(map(table.name, range(1, table.row_count))) == ["word[0]=a", "word[0]=b"]
 
 
 def test_templates_expand_and_print():
@@ -152,6 +154,7 @@ def test_templates_expand_and_print():
     ]
     printed = list(map(str, parse_templates(lines, default="bias")))
     assert printed == ["lower[-1] & $2[1]", "lower[0] & $2[1]", "lower{-2,-1,2}", "bias"]
+    printed += ["transition & gazetteer[0]", "cluster.prefix4[1]", "vector[-1]"]
     assert list(map(str, parse_templates(printed))) == printed
 
 
@@ -164,6 +167,7 @@ def test_templates_expand_and_print():
         ("lower[2..1]", "rising range"),
         ("lower[51]", "-50 to 50"),
         ("lower[]", "as an offset"),
+        ("vector[0] & word[0]", "stands alone"),
         ("lower[0] &", "cannot read ''"),
         (" & ".join(["word[0]"] * 9), "at most 8"),
         (" & ".join(["word{-50..50}"] * 8), "more than 500"),

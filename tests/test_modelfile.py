@@ -43,9 +43,12 @@ def test_the_same_data_and_seed_give_the_same_bytes(saved, tmp_path):
 def test_a_reader_written_from_the_documentation_gets_the_same_weights(saved, recipes):
     with zipfile.ZipFile(saved) as archive:
         record = json.loads(archive.read("model.json"))["annotators"][0]
-        text = archive.read("0/values.txt").decode()
+        part = f"parts/{record['network']}"
+        templates = json.loads(archive.read(f"{part}/network.json"))["templates"]
+        text = archive.read(f"{part}/0/values.txt").decode()
+        counts = np.frombuffer(archive.read(f"{part}/0/feature_counts.u32"), "<u4")
         lengths, ids, sizes, labels, numbers = (
-            np.frombuffer(archive.read(f"0/{name}"), kind)
+            np.frombuffer(archive.read(f"{part}/0/{name}"), kind)
             for name, kind in [("values.u32", "<u4"), ("features.i32", "<i4"), ("row_sizes.u16", "<u2"), ("weight_labels.u16", "<u2"), ("weights.f32", "<f4")]
         )  # fmt: skip
     ends = lengths.cumsum().tolist()
@@ -55,8 +58,8 @@ def test_a_reader_written_from_the_documentation_gets_the_same_weights(saved, re
         "</s>",
         *(text[end - n : end] for end, n in zip(ends, lengths.tolist(), strict=True)),
     ]
-    stream, names = iter(ids), [f"{template} (unknown)" for template in record["templates"]]
-    for template, count in zip(record["templates"], record["feature_counts"], strict=True):
+    stream, names = iter(ids), [f"{template} (unknown)" for template in templates]
+    for template, count in zip(templates, counts, strict=True):
         for _ in range(count):
             atoms = [] if template == "bias" else template.split(" & ")
             names.append(" & ".join(f"{atom}={values[next(stream)]}" for atom in atoms) or "bias")
@@ -64,8 +67,8 @@ def test_a_reader_written_from_the_documentation_gets_the_same_weights(saved, re
     weights[np.repeat(np.arange(len(names)), sizes), labels] = numbers
 
     annotator = recipes.annotators["spans"]
-    assert names == annotator.table.names()
-    np.testing.assert_array_equal(weights, annotator.weights.to_array())
+    assert names == list(map(annotator.model.scorer.table.name, range(len(names))))
+    np.testing.assert_array_equal(weights, annotator.model.scorer.weights.to_array())
     assert record["states"][weights[names.index("lower[0]=tsp")].argmax()] == "U-UNIT"
 
 
@@ -96,18 +99,25 @@ def test_missing_truncated_and_newer_files(saved, file):
         read_model(newer, "m", {})
 
 
-def test_any_damage_gives_an_error_or_a_model_that_runs(saved):
+@pytest.mark.parametrize("is_rich", [False, True])
+def test_any_damage_gives_an_error_or_a_model_that_runs(saved, file, is_rich):
+    if is_rich:
+        sw.train(
+            "spans", EXAMPLES / "dev.conll", gazetteer={"X": ["red lentils"]}, patterns={"N": r"\d+"},
+            vectors=file("cups 1 0\nred 0 1\nof 1 1\n", "v.txt"), skip_chain=True,
+        ).save(saved := file("", "rich.sw"))  # fmt: skip
     rng, refused = random.Random(0), 0
     with zipfile.ZipFile(saved) as archive:
         names = archive.namelist()
 
     def damage(data):
-        at = rng.randrange(len(data))
+        at = rng.randrange(len(data) + 1)
         return data[:at] + rng.randbytes(rng.choice([1, 4])) + data[at + rng.choice([1, 4]) :]
 
     def replace_a_field(data):
         manifest = json.loads(data)
-        record = rng.choice([manifest, manifest["tokenizer"], manifest["annotators"][0]])
+        parts = manifest.get("annotators") or manifest["layers"]
+        record = rng.choice([manifest, manifest.get("tokenizer", manifest), parts[0]])
         holder, key = record, rng.choice(list(record))
         if isinstance(record[key], list) and record[key] and rng.random() < 0.7:
             holder, key = record[key], rng.randrange(len(record[key]))
@@ -115,7 +125,11 @@ def test_any_damage_gives_an_error_or_a_model_that_runs(saved):
         return json.dumps(manifest)
 
     for trial in range(600):
-        name, change = ("model.json", replace_a_field) if trial % 2 else (rng.choice(names), damage)
+        name, change = (
+            (rng.choice([x for x in names if "json" in x]), replace_a_field)
+            if trial % 2
+            else (rng.choice(names), damage)
+        )
         try:
             model = read_model(changed(saved, name, change), "m", {})
         except sw.ModelError:

@@ -81,7 +81,11 @@ def test_spans_are_well_formed_and_their_probabilities_exact(recipes):
 
     annotator, words = recipes.annotators["spans"], ["red", "xyz", "oil"]
     bounds, count = np.array([0, 3]), len(annotator.states)
-    emit, trans = annotator._scorer.score(Strings.of(words), bounds), annotator._chain.transitions
+    emit, trans = (
+        annotator.model.scorer.score(Strings.of(words), bounds),
+        annotator.model.transitions,
+    )
+    emit, trans = emit / annotator.temperature, trans / annotator.temperature
     mass, total = {}, 0
     for path in product(range(count), repeat=3):
         weight = np.exp(

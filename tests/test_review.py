@@ -9,12 +9,13 @@ from conftest import EXAMPLES
 from test_cli import run
 
 import spanwright as sw
-from spanwright import api
+from spanwright.features.recipe import read_templates
 from spanwright.formats import Reading
 from spanwright.review import bootstrap
 from spanwright.review.examples import LabelledData
 from spanwright.review.folds import split
-from spanwright.review.groups import grouped, read_templates
+from spanwright.review.groups import grouped
+from spanwright.tasks import TASKS
 
 TRAIN, DEV = EXAMPLES / "train.conll", EXAMPLES / "dev.conll"
 
@@ -175,20 +176,16 @@ def test_only_the_group_that_holds_the_answer_matters(file):
     assert column.change_interval[1] < -10
 
 
-def test_options_reach_every_learner_and_a_refusal_is_a_row(monkeypatch):
-    train = api.train
-
-    def choosy(*arguments, learner, depth, **options):
-        if learner == "flat":
-            raise sw.SpanwrightError(f"flat has no depth {depth}.")
-        return train(*arguments, **options)
-
-    monkeypatch.setattr(api, "LEARNERS", {"flat": None, "crf": None})
-    monkeypatch.setattr(api, "train", choosy)
-    found = sw.compare("spans", TRAIN, DEV, ablate=False, depth=2)
-    flat, deep = found.learners
-    assert (flat.refused, flat.score) == ("flat has no depth 2.", None)
-    assert (found.reference, found.ablations, deep.refused) == ("crf", [], None)
+def test_options_reach_every_learner_and_a_refusal_is_a_row():
+    found = sw.compare(
+        "spans", TRAIN, DEV, learners=["hmm", "crf"], patterns={"N": "[0-9]+"}, iterations=3
+    )
+    refused, trained = found.learners
+    assert "does not take patterns" in refused.refused
+    assert trained.score == pytest.approx(
+        sw.evaluate(sw.train("spans", TRAIN, patterns={"N": "[0-9]+"}, iterations=3), DEV).score
+    )
+    assert "regex" in {result.name for result in found.ablations if result.score}
 
 
 def test_template_groups():
@@ -197,7 +194,9 @@ def test_template_groups():
         "shapes": "case[0]", "bags": "lower{1,2}", "conjunctions": "lower[0] & shape[1]",
         "$pos": "lower[0] & $pos[0]", "is_unit": "is_unit[0]",
     }  # fmt: skip
-    templates = read_templates("tag", ["bias", *expected.values()], {"is_unit": bool})
+    templates = read_templates(
+        ["bias", *expected.values()], {"is_unit": bool}, TASKS["tag"].default_templates
+    )
     assert {name: str(only) for name, (only,) in grouped(templates).items()} == expected
 
 

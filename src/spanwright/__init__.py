@@ -17,6 +17,7 @@ if TYPE_CHECKING:
         TemplateError,
     )
     from spanwright.evaluation import evaluate, score
+    from spanwright.features.vector_files import read_vectors
     from spanwright.metrics import Report
     from spanwright.pipeline import Model, load
     from spanwright.review import check, compare
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
 __all__ = [
     "CorpusError", "DataWarning", "Doc", "Model", "ModelError", "Report", "Span",
     "SpanwrightError", "TemplateError", "Token", "Tokenizer", "check", "compare", "evaluate",
-    "load", "read", "rules", "score", "stream", "tagset", "train", "write",
+    "load", "read", "read_vectors", "rules", "score", "stream", "tagset", "train", "write",
 ]  # fmt: skip
 
 

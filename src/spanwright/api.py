@@ -63,7 +63,7 @@ def train(
     l1: float | None = None,
     l2: float | None = None,
     iterations: int | None = None,
-    trigrams: bool = False,
+    trigrams: bool | None = None,
     unlabelled: Source | None = None,
     dictionary: files.PathLike | Mapping[str, Sequence[str]] | None = None,
     credits: Iterable[str] = (),
@@ -171,7 +171,7 @@ def rules(
 
 def _settings(
     seed: int, threads: int | None, pairs: str | None, l1: float | None, l2: float | None,
-    iterations: int | None, trigrams: bool,
+    iterations: int | None, trigrams: bool | None,
 ) -> Settings:  # fmt: skip
     for name, value, least in (
         ("seed", seed, 0),

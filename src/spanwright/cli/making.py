@@ -54,7 +54,9 @@ def train(
     l1: Annotated[float | None, _learning("X", "crf-lbfgs: the L1 penalty.")] = None,
     l2: Annotated[float | None, _learning("X", "crf-lbfgs: the L2 penalty.")] = None,
     iterations: Annotated[int | None, _learning("N", "Default: chosen from the data.")] = None,
-    trigrams: Annotated[bool, _learning(None, "hmm: see two labels back.", "--trigrams")] = False,
+    trigrams: Annotated[
+        bool | None, _learning(None, "hmm: see two labels back. Usual for tags.")
+    ] = None,
     unlabelled: Annotated[str | None, _learning("FILE", "hmm: more text, for Baum-Welch.")] = None,
     dictionary: Annotated[
         str | None, _learning("FILE", "hmm: each word's tags; FILE is then text.")

@@ -23,6 +23,7 @@ _CLUSTER = re.compile(r"([01]+)\t([^\t]+)(\t\d+)?\s*")
 
 
 def read_vectors(name: files.PathLike) -> WordVectors | WordList:
+    """Vectors or clusters for `train`, from a text file, a model's folder or a model's name."""
     path = Path(name)
     if path.is_dir() or (not path.exists() and re.fullmatch(r"[\w.-]+/[\w.-]+", os.fspath(name))):
         return _from_model(os.fspath(name))

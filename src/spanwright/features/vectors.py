@@ -30,9 +30,11 @@ def _hash_pieces(chars: Chars, offsets: Ints, keys: Ints) -> None:
 
 
 @helper
-def _split(word: Ints, table: Ids, index: Ints, whole: bool, keys: Ints, pieces: Ints) -> int:
-    """Write the longest pieces from the left, and return how many there are."""
-    count, start = 0, 0
+def _split(
+    word: Ints, table: Ids, index: Ints, whole: bool, keys: Ints, pieces: Ints
+) -> tuple[int, int]:
+    """Write the longest pieces from the left, and return their count, alone and with the gaps."""
+    count, steps, start = 0, 0, 0
     while start < len(word):
         inside = start > 0 and table[word[start - 1], CLASS] & (ALNUM | MARK) != 0
         inside = inside and table[word[start], CLASS] & (ALNUM | MARK) != 0
@@ -50,7 +52,8 @@ def _split(word: Ints, table: Ids, index: Ints, whole: bool, keys: Ints, pieces:
                 break
         pieces[count] = found - 1
         count, start = count + (found != 0), len(word) if whole else end
-    return count
+        steps += 1
+    return count, steps
 
 
 @kernel
@@ -60,23 +63,24 @@ def _embed(
 ) -> None:  # fmt: skip
     """Average the pieces of each word: as written, lower-cased or capitalised, if that is fewer."""
     for i in range(len(offsets)):
-        word, fewest = work[0, : min(offsets[i, 1] - offsets[i, 0], _LONGEST)], 0
+        word = work[0, : min(offsets[i, 1] - offsets[i, 0], _LONGEST)]
+        used, fewest = 0, _LONGEST + 1
         for casing in range(3):
             for k in range(len(word)):
                 char = chars[offsets[i, 0] + k]
                 word[k] = (
                     table[char, RAISED if casing == 2 and k == 0 else FOLDED] if casing else char
                 )
-            count = _split(word, table, index, whole, work[1], work[2])
-            if count and (count < fewest or not fewest):
-                fewest = count
+            count, steps = _split(word, table, index, whole, work[1], work[2])
+            if count and steps < fewest:
+                used, fewest = count, steps
                 for k in range(count):
                     work[3, k] = rows[work[2, k]]
             if fewest == 1:
                 break
-        for k in range(fewest):
+        for k in range(used):
             for d in range(out.shape[1]):
-                out[i, d] += matrix[np.uint64(work[3, k]), d] * np.float32(scale / fewest)
+                out[i, d] += matrix[np.uint64(work[3, k]), d] * np.float32(scale / used)
 
 
 @dataclass(eq=False)

@@ -21,6 +21,7 @@ from spanwright.learn.problem import RATE, UNKNOWN, Features, Fit, Problem, Sett
 from spanwright.simd import padded
 
 _BATCH = 200  # Tokens
+_SKIP_DROPOUT = 0.5  # Or features would lean on the ties, which a name that occurs once lacks
 
 
 class Skips(NamedTuple):
@@ -92,11 +93,13 @@ class GraphTrainer:
             for p, m in zip(self._problems, self.transitions, strict=True)
         ]
 
-    def _earlier(self, tokens: Ints) -> Ints | None:
+    def _earlier(self, tokens: Ints, seed: int | None = None) -> Ints | None:
         """Skip edges among these tokens, which are whole units."""
         if not self._skips:
             return None
         targets = self._skips.earlier[tokens]
+        if seed is not None:
+            targets[self._random.random(len(tokens)) < _SKIP_DROPOUT] = -1
         return np.where(targets < 0, -1, targets - tokens + np.arange(len(tokens)))
 
     def step(self, sentences: Ints, seed: int | None) -> float:
@@ -109,7 +112,7 @@ class GraphTrainer:
         for emit, costs, gold in zip(emits, self._costs, golds, strict=True):
             emit += costs[gold]
         ties = tie_layers(
-            [tie.scores for tie in self.ties], len(emits), len(tokens), self._earlier(tokens)
+            [tie.scores for tie in self.ties], len(emits), len(tokens), self._earlier(tokens, seed)
         )
         beliefs = propagate(chains, emits, bounds, ties)
         for matrix, tie, expected in zip(self.ties, ties, beliefs.expected, strict=True):
@@ -141,7 +144,7 @@ class GraphTrainer:
         by_pair, by_token = posterior.pairs, -one_hot(gold, chain.width)
         by_pair[gold_pairs(gold, bounds, chain.size)] -= 1
         by_token[:, : chain.size] += posterior.marginals
-        linear.descend(pairs.model, items, by_pair * weights, RATE / 2)
+        linear.descend(pairs.model, items, by_pair * weights, RATE)
         return by_token * weights, (by_pair * weights).sum(axis=0)[: chain.size**2].reshape(
             chain.size, -1
         )

@@ -1,7 +1,7 @@
 """A hidden Markov model, estimated by counting or by Baum-Welch, and stored as linear weights.
 
-As in TnT (Brants, 2000), a new word's labels are guessed from its case and its suffixes, and
-trigrams are smoothed by deleted interpolation. A word scores log P(label | word) - log P(label),
+As in TnT (Brants, 2000), a new word's labels are guessed from its case and its suffixes (and here
+also from the same word in other cases), and trigrams are smoothed by deleted interpolation. A word scores log P(label | word) - log P(label),
 which is log P(word | label) up to a constant. Each template's row holds what it adds to the
 template before it, so that the rows of a word sum to its score.
 """
@@ -18,10 +18,13 @@ from spanwright.learn.linear import Items, Linear, base_rows
 from spanwright.learn.problem import UNKNOWN, Fit, Problem, Settings
 from spanwright.simd import padded
 
-TEMPLATES = "\n".join(["case[0]", *(f"case[0] & suffix{n}[0]" for n in range(1, 6)), "word[0]"])
+TEMPLATES = "\n".join(
+    ["case[0]", *(f"case[0] & suffix{n}[0]" for n in range(1, 6)), "lower[0]", "word[0]"]
+)
 _RARE = 10  # Words up to this count stand for new ones.
-_SUFFIX_SMOOTHING, _WORD_SMOOTHING = 8.0, 0.3
+_SUFFIX_SMOOTHING, _CASE_SMOOTHING, _WORD_SMOOTHING = 8.0, 0.5, 0.3
 _ITERATIONS = 5
+_TRIGRAM_LABELS = 100  # Up to this many, trigrams are the default.
 
 
 class Expectation(NamedTuple):
@@ -81,11 +84,12 @@ def _emission_rows(counts: np.ndarray, paths: Ids, row_count: int) -> tuple[Floa
     prior = _normalised(counts.sum(axis=0) + 0.1)
     guess = np.broadcast_to(prior, counts.shape)  # P(label | what is known of the word so far)
     rare = counts * (totals <= _RARE)
-    for rows in paths.T[:-1]:
+    levels = [(rare, _SUFFIX_SMOOTHING)] * (paths.shape[1] - 2) + [(counts, _CASE_SMOOTHING)]
+    for rows, (evidence, smoothing) in zip(paths.T, levels, strict=False):
         sums = np.zeros((row_count, labels))
-        np.add.at(sums, rows, rare)
-        better = _normalised(sums[rows] + _SUFFIX_SMOOTHING * guess)
-        weights[rows], guess = np.log(better / guess), better
+        np.add.at(sums, rows, evidence)
+        weights[rows] = np.log(_normalised(sums[rows] + smoothing * guess) / guess)
+        guess = _normalised(guess * np.exp(weights[rows]))
     known = _normalised(counts + _WORD_SMOOTHING * guess)
     weights[paths[:, -1]] = np.log(known / guess)
     return weights, np.log(known / prior)
@@ -125,5 +129,7 @@ def hmm(problem: Problem, settings: Settings) -> Fit:
     weights = np.pad(
         _emission_rows(counts, paths, row_count)[0], ((0, 0), (0, padded(labels) - labels))
     )
-    trigrams = _trigrams(problem) if settings.trigrams else None
+    suitable = known.all() and problem.allowed.all() and labels <= _TRIGRAM_LABELS
+    wanted = suitable if settings.trigrams is None else settings.trigrams
+    trigrams = _trigrams(problem) if wanted else None
     return Fit(weights, weights[:0], _transitions(problem, pairs), passes, trigrams=trigrams)

@@ -20,7 +20,7 @@ from spanwright.learn.problem import Fit, Problem, Settings
 
 _MEMORY, _ITERATIONS, _TRIALS = 6, 1000, 25
 _EPSILON, _DELTA, _PERIOD = 1e-5, 1e-5, 10
-_L1, _L2 = 0.0, 0.1
+_L1, _L2 = 0.0, 0.3
 
 Objective = Callable[[np.ndarray], tuple[float, np.ndarray]]
 

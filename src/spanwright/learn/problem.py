@@ -34,7 +34,7 @@ class Settings:
     l1: float | None = None
     l2: float | None = None
     iterations: int | None = None
-    trigrams: bool = False
+    trigrams: bool | None = None
 
 
 @dataclass

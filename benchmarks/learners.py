@@ -111,8 +111,8 @@ def vectors(options: argparse.Namespace, scratch: Path) -> None:
             cells.append(f"{mean(score(model, test) for model in models):.2f}")
         for text in [test] if test.tags else [test, unseen._replace(tags=None)]:
             a, b = alternate(*(
-                lambda p=path, t=text: seconds(sw.load(scratch / p).predict, t.words, columns=t.columns)
-                for path in ("plain.sw", "vectors.sw")
+                lambda p=path, t=text: seconds(sw.load(p).predict, t.words, columns=t.columns)
+                for path in (scratch / "plain.sw", scratch / "vectors.sw")
             ))  # fmt: skip
             cells.append(f"{a / b:.2f}")
         row(name, *cells, *[""] * (4 - len(cells)))

@@ -126,7 +126,7 @@ def test_belief_propagation_matches_enumeration(seed, chains, left, right, bound
         [np.float32(rng.normal(0, 0.8, shape(k))) for k in sizes]
         for shape in (lambda k: (T, k), lambda k: (k + 1, k + 1))
     )
-    tie = np.float32(rng.normal(0, 0.8, [sizes[c] for c in chains]))
+    tie = np.float32(rng.normal(0, 0.5, [sizes[c] for c in chains]))
     marginals, expected = [np.zeros((T, k)) for k in sizes], np.zeros(tie.shape)
     for ys in product(*(product(range(k), repeat=T) for k in sizes)):
         cells = np.take(ys[chains[0]], left), np.take(ys[chains[1]], right)

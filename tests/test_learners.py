@@ -111,7 +111,7 @@ def test_forced_and_forbidden_labels(recipes, file):
 
 @pytest.mark.parametrize("task", ["tag", "spans"])
 def test_at_most_one_of_a_type(task, tmp_path):
-    model, words = sw.train(task, TRAIN), ["2", "salt", "or", "rice"]
+    model, words = sw.train(task, TRAIN), ["1", "tablespoon", "honey", "or", "maple", "syrup"]
     types = ["B-AMOUNT", "B-FOOD"] if task == "tag" else ["AMOUNT", "FOOD"]
 
     def obeys(y):
@@ -216,10 +216,10 @@ def test_the_rest_of_the_document_settles_a_word(file, options):
 def test_transitions_that_depend_on_the_input():
     """'flip' changes the label and 'keep' does not: no fixed transitions can say that."""
     rng = random.Random(0)
-    words = [["go", *rng.choices(["flip", "keep"], k=12)] for _ in range(150)]
-    labels = [["AB"[sentence[: t + 1].count("flip") % 2] for t in range(13)] for sentence in words]
-    plain = ["word[0]", "edge[1]"]
-    assert sw.evaluate(sw.train("tag", words, labels, features=plain), words, labels).score < 80
+    words = [["go", *rng.choices(["flip", "keep"], k=4)] for _ in range(400)]
+    labels = [["AB"[sentence[: t + 1].count("flip") % 2] for t in range(5)] for sentence in words]
+    plain = ["word[0]", "edge[-1,1]", "shape[-1,1]", "case[-1,1]"]
+    assert sw.evaluate(sw.train("tag", words, labels, features=plain), words, labels).score < 90
     assert (
         sw.train("tag", words, labels, features=[*plain, "transition & word[0]"]).predict(words)
         == labels

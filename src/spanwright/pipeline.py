@@ -163,7 +163,7 @@ class Model:
         return Model(self.tokenizer, [*others, changed], self.credits)
 
     def explain(self, text: str | Doc | None = None, *, top: int = 10) -> Explanation:
-        """The evidence for each decision in a text; or, without one, each label's `top` features."""
+        """The evidence for each decision in a text; without one, each label's `top` features."""
         layers = self.annotators.items()
         if text is None:
             return Explanation([], [item for name, a in layers for item in a.strongest(name, top)])

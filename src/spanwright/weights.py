@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from spanwright.arrays import Flags, Floats
+from spanwright.arrays import Flags, Floats, Ids
 from spanwright.kernel import inline, kernel
-from spanwright.simd import Vector, fma, load, padded, rows, splat
+from spanwright.simd import LANES, Vector, fma, load, padded, prefetch, rows, splat
 
 Shorts = NDArray[np.uint16]
 STEP = 1 / 64  # Rounded weights are multiples of this, so they compress well and add exactly.
@@ -19,6 +19,14 @@ STEP = 1 / 64  # Rounded weights are multiples of this, so they compress well an
 
 def dense_width(labels: int) -> int:
     return padded(max(1, labels - 1))
+
+
+@inline
+def prefetch_rows(weights: Floats, features: Ids, item: int) -> None:
+    """Start fetching the rows of an item a little ahead of this one."""
+    for row in features[np.uint64(min(item + 6, len(features) - 1))]:
+        for lane in range(0, weights.shape[1], LANES):
+            prefetch(weights, row, lane)
 
 
 @inline

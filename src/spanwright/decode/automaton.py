@@ -107,12 +107,13 @@ class Automaton(NamedTuple):
             raise SpanwrightError(f"a sentence of {lengths.max():,} tokens is too long. Split it.")
         marginals, expected = np.zeros((len(emit), self.size), np.float32), np.zeros_like(pairs)
         links, logs = np.zeros(len(emit), np.float32), np.zeros(len(lengths))
+        alpha = np.empty((lengths.max(initial=0) + 1, len(self.labels)))
         top = emit.max(axis=1, initial=-1e30)
         _infer(
             self._replace(scores=np.exp(self.scores), finals=np.exp(self.finals)),
             np.exp(np.maximum(emit - top[:, None], -200), dtype=float), np.exp(pairs, dtype=float),
             bounds, path, marginals, expected, links, logs,
-            np.empty((lengths.max(initial=0) + 1, len(self.labels))), np.empty((2, len(self.labels))),
+            alpha, np.empty((2, len(self.labels))),
         )  # fmt: skip
         logs += np.diff(np.append(0, top.cumsum(dtype=float))[bounds])
         links /= np.maximum(np.roll(marginals[np.arange(len(path)), path], -1), np.float32(1e-37))

@@ -11,13 +11,13 @@ from spanwright.features.extract import Extraction
 from spanwright.features.plan import RESERVED, TEMPLATE, Plan, find_neighbours, make_keys
 from spanwright.features.table import FeatureTable
 from spanwright.index import Index, fetch_ahead, id_of
-from spanwright.kernel import helper, inline, kernel
+from spanwright.kernel import helper, kernel
 from spanwright.simd import LANES, load, padded, prefetch, rows, splat, store
 from spanwright.strings import Strings
-from spanwright.weights import Weights, project
+from spanwright.weights import Weights, prefetch_rows, project
 
 CACHE_BYTES = 64 << 20  # For each thread. A full cache starts afresh.
-_AHEAD = 6  # Items between the prefetch of a row and its use
+_AHEAD = 12  # Tokens between the prefetch of a folded row and its use
 
 
 @helper
@@ -34,13 +34,6 @@ def _find_rows(
             found[i, s] = fallback + (unknown + number - 1 - fallback) * (number != 0)
 
 
-@inline
-def _fetch_rows(weights: Floats, found: Ids, i: int) -> None:
-    for row in found[np.uint64(min(i + _AHEAD, len(found) - 1))]:
-        for lane in range(0, weights.shape[1], LANES):
-            prefetch(weights, row, lane)
-
-
 @kernel
 def _fold(
     slots: Ints, members: Ints, hashes: Ints, index: Ints, unknown: int, weights: Floats,
@@ -52,7 +45,7 @@ def _fold(
     _find_rows(slots, hashes, types, index, unknown, keys, found)
     width = weights.shape[1]
     for i in range(len(found)):
-        _fetch_rows(weights, found, i)
+        prefetch_rows(weights, found, i)
         for group in range(len(members)):
             for lane in range(0, width, LANES):
                 total = splat(0)
@@ -72,8 +65,8 @@ def _score(
     _find_rows(slots, hashes, near, index, unknown, keys, found)
     width = weights.shape[1]
     for t in range(len(types)):
-        _fetch_rows(weights, found, t)
-        ahead = types[np.uint64(min(t + 2 * _AHEAD, len(types) - 1))]
+        prefetch_rows(weights, found, t)
+        ahead = types[np.uint64(min(t + _AHEAD, len(types) - 1))]
         for lane in range(0, folded.shape[1], LANES):
             prefetch(folded, ahead, lane)
         for lane in range(0, width, LANES):

@@ -1,11 +1,12 @@
 """A hidden Markov model, estimated by counting or by Baum-Welch, and stored as linear weights.
 
 As in TnT (Brants, 2000), a new word's labels are guessed from its case and its suffixes (and here
-also from the same word in other cases), and trigrams are smoothed by deleted interpolation. A word scores log P(label | word) - log P(label),
-which is log P(word | label) up to a constant. Each template's row holds what it adds to the
-template before it, so that the rows of a word sum to its score.
+also from the same word in other cases), and trigrams are smoothed by deleted interpolation.
+A word scores log P(label | word) - log P(label), which is log P(word | label) up to a constant.
+Each template's row holds what it adds to the one before, so that a word's rows sum to its score.
 """
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -23,7 +24,7 @@ TEMPLATES = "\n".join(
 )
 _RARE = 10  # Words up to this count stand for new ones.
 _SUFFIX_SMOOTHING, _CASE_SMOOTHING, _WORD_SMOOTHING = 8.0, 0.5, 0.3
-_ITERATIONS = 5
+_SUPERVISED_PASSES, _DICTIONARY_PASSES = 2, 10  # From labelled data, more passes drift.
 _TRIGRAM_LABELS = 100  # Up to this many, trigrams are the default.
 
 
@@ -95,7 +96,32 @@ def _emission_rows(counts: np.ndarray, paths: Ids, row_count: int) -> tuple[Floa
     return weights, np.log(known / prior)
 
 
+def _baum_welch(
+    problem: Problem, words: Ints, first: Ints, counts: np.ndarray, pairs: np.ndarray, passes: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Re-estimate the counts of each word's labels, and of pairs. first[w] is a token of word w."""
+    labels, paths = problem.labels, problem.items.features[first]
+    # A labelled token counts as a word of its own kind, which only that label can emit.
+    kinds, tokens = np.unique(words * (labels + 1) + problem.gold + 1, return_inverse=True)
+    owners, given = np.divmod(kinds[:, None], labels + 1)
+    listed = True if problem.options is None else problem.options[first][owners[:, 0]]
+    possible = np.where(given, given == np.arange(1, labels + 1), listed)
+    for done in range(passes):
+        scores = _emission_rows(counts, paths, len(problem.features.counts))[1]
+        emissions = np.where(possible, scores[owners[:, 0]], -np.inf)
+        found = expect(
+            emissions, _transitions(problem, pairs), tokens.astype(np.int32), problem.bounds
+        )
+        counts, pairs = np.zeros_like(counts), found.pairs
+        np.add.at(counts, owners[:, 0], found.words)
+        progress.report("Training", done + 1, passes)
+    return counts, pairs
+
+
 def hmm(problem: Problem, settings: Settings) -> Fit:
+    if problem.options is not None:  # Start from the words that have only one label.
+        sure = np.where(problem.options.sum(axis=1) == 1, problem.options.argmax(axis=1), UNKNOWN)
+        problem = replace(problem, gold=sure.astype(np.int32))
     features, gold, labels = problem.items.features, problem.gold, problem.labels
     _, first, words = np.unique(features[:, -1], return_index=True, return_inverse=True)
     paths, row_count, passes = features[first], len(problem.features.counts), 1
@@ -103,29 +129,10 @@ def hmm(problem: Problem, settings: Settings) -> Fit:
     counts = np.bincount((words * labels + gold)[known], minlength=len(paths) * labels)
     counts, pairs = counts.reshape(-1, labels).astype(float), problem.pair_counts().astype(float)
     if not known.all():
-        # A labelled token counts as a word of its own kind, which only that label can emit.
-        kinds, tokens = np.unique(words * (labels + 1) + gold + 1, return_inverse=True)
-        owners, given = np.divmod(kinds, labels + 1)
-        possible = (given[:, None] == 0) | (given[:, None] == np.arange(1, labels + 1))
-        if problem.options is not None:
-            listed = problem.options[first]
-            possible &= listed[owners] | (given[:, None] > 0)
-            counts += (
-                0 if known.any() else _normalised(listed * 1.0) * ~listed.all(axis=1, keepdims=True)
-            )
-        scores, passes = (
-            _emission_rows(counts, paths, row_count)[1],
-            settings.iterations or _ITERATIONS,
+        passes = settings.iterations or (
+            _SUPERVISED_PASSES if problem.options is None else _DICTIONARY_PASSES
         )
-        for done in range(passes):
-            emissions = np.where(possible, scores[owners], -np.inf).astype(np.float32)
-            found = expect(
-                emissions, _transitions(problem, pairs), tokens.astype(np.int32), problem.bounds
-            )
-            counts, pairs = np.zeros_like(counts), found.pairs
-            np.add.at(counts, owners, found.words)
-            scores = np.log(np.maximum(counts / (counts.sum(axis=0) + 1e-9), 1e-30))
-            progress.report("Training", done + 1, passes)
+        counts, pairs = _baum_welch(problem, words, first, counts, pairs, passes)
     weights = np.pad(
         _emission_rows(counts, paths, row_count)[0], ((0, 0), (0, padded(labels) - labels))
     )

@@ -5,7 +5,7 @@ share fixed pieces of the work, so that their number does not change the result.
 """
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -46,11 +46,11 @@ def minimise(
         for s, y, curvature in reversed(history):
             shares.append(_dot(s, direction) / curvature)
             direction -= shares[-1] * y
-        direction *= (
-            history[-1][2] / _dot(history[-1][1], history[-1][1])
-            if history
-            else _dot(slope, slope) ** -0.5
-        )
+        if history:
+            _, y, curvature = history[-1]
+            direction *= curvature / _dot(y, y)
+        else:
+            direction *= _dot(direction, direction) ** -0.5
         for (s, y, curvature), share in zip(history, reversed(shares), strict=True):
             direction += (share - _dot(y, direction) / curvature) * s
         if l1:
@@ -109,6 +109,10 @@ def crf_lbfgs(problem: Problem, settings: Settings) -> Fit:
     by_token = np.empty((len(problem.gold), model.weights.shape[1]), np.float32)
     chunks = list(runs(bounds, 1 << 13))
 
+    def gather(sources: Sequence[np.ndarray]) -> np.ndarray:
+        parts = [array.ravel()[where] for array, where in zip(sources, cells, strict=True)]
+        return np.concatenate(parts, dtype=float)
+
     def place(x: np.ndarray) -> Chain:
         for array, where, values in zip(arrays, cells, np.split(x, splits), strict=True):
             array.ravel()[where] = values
@@ -122,7 +126,8 @@ def crf_lbfgs(problem: Problem, settings: Settings) -> Fit:
             part = slice(bounds[first], bounds[last])
             found = chain_gradient(
                 chain, linear.score(model, items.take(part), labels),
-                bounds[first : last + 1] - part.start, problem.gold[part], problem.importance[first:last],
+                bounds[first : last + 1] - part.start, problem.gold[part],
+                problem.importance[first:last],
             )  # fmt: skip
             by_token[part] = found.tokens
             return found._replace(tokens=by_token[part])
@@ -134,15 +139,10 @@ def crf_lbfgs(problem: Problem, settings: Settings) -> Fit:
             slopes.vector_weights,
             np.sum([part.transitions for part in found], axis=0),
         )
-        gradient = np.concatenate(
-            [total.ravel()[where] for total, where in zip(totals, cells, strict=True)]
-        )
+        gradient = gather(totals)
         slopes.weights[:] = slopes.vector_weights[:] = 0
         return sum(part.loss for part in found) + l2 * _dot(x, x), gradient + 2 * l2 * x
 
-    start = np.concatenate(
-        [a.ravel()[where] for a, where in zip(arrays, cells, strict=True)], dtype=float
-    )
     with ThreadPoolExecutor(settings.threads) as pool:
-        best, passes = minimise(objective, start, l1, settings.iterations or _ITERATIONS)
+        best, passes = minimise(objective, gather(arrays), l1, settings.iterations or _ITERATIONS)
     return Fit(model.weights, model.vector_weights, place(best).transitions, passes, exact=True)

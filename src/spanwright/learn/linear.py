@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from spanwright.arrays import Floats, Ids, Ints
 from spanwright.kernel import inline, kernel
 from spanwright.simd import LANES, fma, lane_sum, load, mix, padded, prefetch, rows, splat, store
-from spanwright.weights import project
+from spanwright.weights import prefetch_rows, project
 
 Bytes = NDArray[np.uint8]
 NOISE = 1 << 15  # Random bytes, read from a random place for each item
@@ -125,15 +125,21 @@ def score_item(
 
 
 @inline
+def _square(gradient: Floats, t: int) -> float:
+    norm = splat(0)
+    for lane in range(0, gradient.shape[1], LANES):
+        norm = fma(load(gradient, t, lane), load(gradient, t, lane), norm)
+    square: float = lane_sum(norm)
+    return square
+
+
+@inline
 def move_item(
     model: Linear, chosen: Ids, near: Ids, vectors: Floats, gradient: Floats, t: int,
     rate: float, adaptive: bool,
 ) -> None:  # fmt: skip
     """Add `rate` times gradient[t] to an item's weights; if `adaptive`, at AdaGrad's rates."""
-    weights, norm = model.weights, splat(0)
-    for lane in range(0, gradient.shape[1], LANES):
-        norm = fma(load(gradient, t, lane), load(gradient, t, lane), norm)
-    square, step = lane_sum(norm), rate
+    weights, square, step = model.weights, _square(gradient, t), rate
     for row in chosen:
         if adaptive:
             model.squares[np.uint32(row)] = total = model.squares[np.uint32(row)] + square
@@ -157,8 +163,7 @@ def move_item(
 @kernel
 def _score(model: Linear, items: Items, base: Floats, scores: Floats) -> None:
     for t in range(len(scores)):
-        for row in items.features[min(t + 4, len(scores) - 1)]:
-            prefetch(model.weights, row, 0)
+        prefetch_rows(model.weights, items.features, t)
         score_item(model, items.features[t], items.vector_ids[t], items.vectors, base, 0, scores, t)
 
 
@@ -171,10 +176,8 @@ def score(model: Linear, items: Items, labels: int) -> Floats:
 @kernel
 def _move(model: Linear, items: Items, gradient: Floats, rate: float, least: float) -> None:
     for t in range(len(gradient)):
-        norm = splat(0)
-        for lane in range(0, gradient.shape[1], LANES):
-            norm = fma(load(gradient, t, lane), load(gradient, t, lane), norm)
-        if lane_sum(norm) > least * least:
+        prefetch_rows(model.weights, items.features, t)
+        if _square(gradient, t) > least * least:
             near = items.vector_ids[t]
             move_item(model, items.features[t], near, items.vectors, gradient, t, rate, least > 0)
 

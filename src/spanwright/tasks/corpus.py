@@ -174,7 +174,7 @@ def from_docs(docs: Iterator[Doc], wanted: Wanted, tokenizer: Tokenizer | None =
     flattener.warn()
     if wanted.weights is not None and set(found.weights) == {1}:
         raise CorpusError(
-            f"no example has a field or comment {quoted(wanted.weights)} other than 1. Check the name."
+            f"no example has a weight other than 1 in {quoted(wanted.weights)}. Check the name."
         )
     sample = [s.text for s in islice(chain.from_iterable(doc.sentences for doc in head), _SAMPLE)]
     return found.corpus(sample, tokenizer, 1 + len(wanted.columns))

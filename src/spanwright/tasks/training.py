@@ -63,8 +63,8 @@ def train(job: Job) -> list[SequenceAnnotator]:
     found, pairs, fits = _learn(job, golds, states)
     layers = [
         Layer(
-            _scorer(job.recipe.plan, found, fit, len(names), job.start, names), fit.transitions, fit.local,
-            trigrams=fit.trigrams,
+            _scorer(job.recipe.plan, found, fit, len(names), job.start, names),
+            fit.transitions, fit.local, trigrams=fit.trigrams,
         )
         for fit, names in zip(fits, states, strict=True)
     ]  # fmt: skip
@@ -122,8 +122,8 @@ def _learn(
 
     def extract(plan: Plan, width: int) -> tuple[Extraction, Features]:
         found = Extraction(
-            plan, types, tokens, whole.bounds, len(corpus.bounds) - 1, MAX_WEIGHT_BYTES // (4 * width),
-            1 if job.start else MIN_JOINT_COUNT,
+            plan, types, tokens, whole.bounds, len(corpus.bounds) - 1,
+            MAX_WEIGHT_BYTES // (4 * width), 1 if job.start else MIN_JOINT_COUNT,
         )  # fmt: skip
         items = Items(found.features, found.vector_ids, found.vectors)
         del found.features  # The largest array: it goes when the learner is done.

@@ -140,13 +140,16 @@ def test_belief_propagation_matches_enumeration(seed, chains, left, right, bound
             mass[range(T), y] += np.exp(score)
 
     models, total = list(map(Chain, transitions)), marginals[0][0].sum()
+    ties = Ties(chains, (np.array(left), np.array(right)), tie)
     beliefs = propagate(
         models,
         list(map(base_rows, emits)),
         np.array(bounds),
-        [Ties(chains, (np.array(left), np.array(right)), tie)],
+        [ties],
     )
-    np.testing.assert_allclose(beliefs.expected[0], expected / total, atol=4 * tolerance)
+    np.testing.assert_allclose(
+        beliefs.expected(0, ties, np.ones(len(left))), expected / total, atol=4 * tolerance
+    )
     for model, emit, mass in zip(models, beliefs.emits, marginals, strict=True):
         np.testing.assert_allclose(
             model.infer(emit, np.array(bounds)).marginals, mass / total, atol=tolerance

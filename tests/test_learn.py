@@ -157,15 +157,19 @@ def test_the_gradient_of_ties_in_a_graph_without_loops(is_skip):
     """Two layers of one token; or two sentences of one token that a skip edge joins."""
     if is_skip:
         skips = Skips(np.array([0, 2]), np.array([-1, 0]))
-        trainer = GraphTrainer([problem_of([[0], [1]], [1, 2], 3, [0, 1, 2])], Settings(), skips)
+        trainer = GraphTrainer(
+            [problem_of([[0], [1]], [1, 2], 3, [0, 1, 2], 0.5)], Settings(), skips
+        )
     else:
-        trainer = GraphTrainer([problem_of([[0]], [label], 3) for label in (1, 2)], Settings())
+        trainer = GraphTrainer(
+            [problem_of([[0]], [label], 3, weight=0.5) for label in (1, 2)], Settings()
+        )
     ties = np.random.default_rng(0).normal(size=(3, 3))
     trainer.ties[0].scores[:] = ties
     margins = 2 * np.add.outer(np.arange(3) != 1, np.arange(3) != 2, dtype=float)
     gradient = differences(lambda: np.logaddexp.reduce((ties + margins).ravel()) - ties[1, 2], ties)
     trainer.step(np.arange(1 + is_skip), None)
-    np.testing.assert_allclose(trainer.ties[0].scores, ties + adagrad(gradient), atol=1e-5)
+    np.testing.assert_allclose(trainer.ties[0].scores, ties + adagrad(gradient / 2), atol=1e-5)
 
 
 @pytest.mark.parametrize(("l1", "l2"), [(0, 1), (0.5, 0.1)])

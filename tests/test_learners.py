@@ -103,6 +103,8 @@ def test_forced_and_forbidden_labels(recipes, file):
         ) == [best]
     (doc,) = recipes.using(force="2").pipe(sw.read(file("2 _\ncups B-FOOD\n")))
     assert (doc.spans[-1].text, doc.spans[-1].label) == ("cups", "FOOD")
+    line = '{"tokens": ["2", "cups"], "f": [null, ["FOOD"]]}'
+    assert recipes.using(force="f")(sw.read(file(line))[0]).spans[-1].label == "FOOD"
     with pytest.raises(sw.CorpusError, match=r"sentences\[0\]\[0\]: no labelling"):
         recipes.predict([words], force=[["O", "I-FOOD", None]])
     with pytest.raises(sw.CorpusError, match=r"sentences\[0\]\[2\]: the model has no label 'FOD'"):
@@ -172,6 +174,29 @@ def test_example_weights(learner, file):
 
 
 @pytest.mark.parametrize("learner", ["crf", "perceptron"])
+def test_only_the_ratios_of_weights_count(learner):
+    small, large = (
+        sw.train("spans", WORDS, TAGS, learner=learner, weights=[x] * 60) for x in (2**-12, 2**12)
+    )
+    np.testing.assert_array_equal(*(model.marginals(WORDS)[0] for model in (small, large)))
+
+
+def test_unknown_labels_in_dev_data_and_inside_spans():
+    words, tags = [doc.words for doc in DEV], [doc.tags for doc in DEV]
+    whole = sw.train("spans", WORDS, TAGS, dev=(words, tags))
+    part = sw.train(
+        "spans", WORDS, TAGS, dev=(words * 2, tags + [["?"] * len(x) for x in tags]), unknown="?"
+    )
+    assert part.info["dev_score"] == whole.info["dev_score"]
+    assert part.annotators["spans"].temperature == whole.annotators["spans"].temperature
+    labels = [["B-X", "?", "I-X"]] * 9 + [["B-X", "I-X", "I-X"]]
+    assert (
+        sw.train("spans", [["a", "b", "c"]] * 10, labels, unknown="?").predict([["a", "b", "c"]])
+        == labels[-1:]
+    )
+
+
+@pytest.mark.parametrize("learner", ["crf", "crf-lbfgs", "perceptron"])
 def test_continued_training_adds_words_and_labels_and_keeps_the_rest(recipes, learner):
     words = [["bake", "for", str(n), "minutes"] for n in (5, 10, 45)]
     model = sw.train(
@@ -243,7 +268,7 @@ def test_baum_welch_learns_from_unlabelled_text(file):
         "a.txt",
     )
     dictionary = file(
-        "the DET\na DET\ncat NOUN\ndog NOUN VERB\nsleeps VERB\nruns NOUN VERB\nrun NOUN VERB\n",
+        "the DET\na DET\ncat NOUN\ndog NOUN VERB\nsleeps VERB\nruns NOUN VERB\nrun NOUN VERB\nthey PRON\n",
         "d.txt",
     )
     model = sw.train("tag", text, learner="hmm", dictionary=dictionary)
@@ -251,6 +276,7 @@ def test_baum_welch_learns_from_unlabelled_text(file):
         model.predict([["the", "dog", "runs"], ["a", "wug", "sleeps"]])
         == [["DET", "NOUN", "VERB"]] * 2
     )
+    assert model.predict([["they", "runs"]])[0][0] == "PRON"  # Though the text lacks it
     seed = [["the", "cat", "sleeps"]], [["DET", "NOUN", "VERB"]]
     assert sw.train("tag", *seed, learner="hmm", unlabelled=text).predict([["dog", "runs"]]) == [
         ["NOUN", "VERB"]
@@ -270,6 +296,9 @@ def test_baum_welch_learns_from_unlabelled_text(file):
         ({"features": ["gazetteer[0]"]}, "Give it with --gazetteer"),
         ({"features": ["word[0]"], "patterns": {"N": "a"}}, "no template reads regex"),
         ({"weights": "wieght"}, "no example has .*'wieght'"),
+        ({"trigrams": False}, "crf does not take trigrams"),
+        ({"learner": "hmm", "iterations": 3}, "only counts"),
+        ({"label": [2, "2"]}, "one column twice"),
         ({"pairs": "sen"}, "Did you mean 'seen'"),
         ({"iterations": 0}, "iterations is 0"),
     ],

@@ -18,7 +18,7 @@ SOURCE = ROOT / "src/spanwright"
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 LAYERS = [  # From the top down
     "cli __init__ __main__",
-    "api evaluation pipeline corpora review",
+    "api options evaluation pipeline corpora review",
     "tasks",
     "learn",
     "formats features decode metrics tokenizer",

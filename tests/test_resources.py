@@ -3,6 +3,7 @@
 import json
 import pickle
 import random
+import re
 
 import numpy as np
 import pytest
@@ -36,6 +37,25 @@ def test_rules_need_no_training(file):
         ("Olive OIL", "FOOD")
     ]
     assert sw.evaluate(model, [["US", "x"]], [["B-city", "B-city"]]).total == (1, 1, 2)
+
+
+def test_entries_keep_their_words_apart_and_take_any_quotes():
+    model = sw.rules(gazetteer={"X": ["a part", "McDonald's", "U.S. A"]})
+    assert found(model, "apart, a  part, McDonald’s, U.S.A") == [
+        ("a  part", "X"),
+        ("McDonald’s", "X"),
+        ("U.S.A", "X"),
+    ]
+    with pytest.raises(sw.SpanwrightError, match="rules do not take once"):
+        model.using(once="X")
+    with pytest.raises(sw.CorpusError, match="must be a string"):
+        sw.rules(patterns={"X": re.compile("a", re.IGNORECASE)})
+
+
+def test_clusters_tell_cases_apart(file):
+    clusters, words = file("00\tus\n11\tUS\n11\tOslo\n", "c.txt"), [["us"], ["US"]]
+    model = sw.train("tag", words, [["A"], ["B"]], vectors=clusters, features=["cluster[0]"])
+    assert model.predict([*words, ["Us"], ["oslo"]]) == [["A"], ["B"], ["A"], ["B"]]
 
 
 PHRASES = st.lists(st.sampled_from(["a", "B", "-", "cd"]), min_size=1, max_size=3)
@@ -146,6 +166,10 @@ def test_a_words_vector_is_the_mean_of_its_pieces(file, tokenizer):
         ("vectors", "a,1,2\n", "r.txt:1: expected a word and some numbers"),
         ("vectors", "", "there are no vectors"),
         ("gazetteer", "a\tX\t1\n", "r.txt:1: .*more than two columns"),
+        ("vectors", "a 1 2\nb 2 1 5\n", "r.txt:2: expected"),
+        ("gazetteer", "Oslo,LOC\nRome,LOC\n", "follow a comma"),
+        ("gazetteer", '"Oslo"\t"LOC"\n', "in quotes"),
+        ("gazetteer", "LOC\tOslo\nLOC\tRome\nORG\tAcme\n", "come first"),
         ("gazetteer", "\n", "is empty"),
         ("patterns", "a\n(b\tX\n", r"r.txt:2: '\(b' is not a regular expression"),
     ],

@@ -243,8 +243,13 @@ class Chain:
         self.size = size = len(transitions) - 1
         self.width = padded(size)
         self._leave, self._enter = self._padded(transitions), self._padded(transitions.T)
-        self._shift = float(transitions.max())
-        ratios = np.exp(np.maximum(transitions - self._shift, -TRANSITION_RANGE))
+        # Starting, going on and ending each get their own scale.
+        shifted, shifts = transitions.copy(), []
+        for part in shifted[-1, :-1], shifted[:-1, :-1], shifted[:-1, -1]:
+            shifts.append(float(part.max(initial=-1e9)))
+            part -= shifts[-1]
+        self._edge_shift, self._shift = shifts[0] + shifts[2], shifts[1]
+        ratios = np.exp(shifted.clip(-TRANSITION_RANGE, 0))
         ratios[np.isneginf(transitions)] = 0
         self._leave_exp, self._enter_exp = self._padded(ratios, 0), self._padded(ratios.T, 0)
 
@@ -289,7 +294,7 @@ class Chain:
         _infer(
             emit, bounds, weights, path, self._leave_exp, self._enter_exp, work, live, links, logs
         )
-        logs += (lengths + 1) * self._shift * (lengths > 0)
+        logs += ((lengths - 1) * self._shift + self._edge_shift) * (lengths > 0)
         pairs = (work[:size, :size] * self._enter_exp[:size, :size]).T
         return Posterior(emit[:, :size], logs, path, links, pairs)
 

@@ -30,7 +30,14 @@ class Ties(NamedTuple):
 
 class Beliefs(NamedTuple):
     emits: list[Floats]  # Each chain's scores, with the messages that it receives added
-    expected: list[Floats]  # For each set of ties, the expected count of each pair of labels
+    alone: list[list[Floats]]  # For each set of ties and side: beliefs without that tie's message
+
+    def expected(self, number: int, tie: Ties, weights: Floats) -> Floats:
+        """The expected count of each pair of labels over a set of ties, each with its weight."""
+        (left, right), factor = self.alone[number], np.exp(tie.scores - tie.scores.max())
+        shares = weights / ((left @ factor) * right).sum(axis=1)
+        counts: Floats = factor * ((left * shares[:, None]).T @ right)
+        return counts
 
 
 def propagate(
@@ -67,11 +74,7 @@ def propagate(
                 arriving[n][1 - side] = np.maximum(
                     message / message.max(axis=1, keepdims=True), _TINY
                 )
-    expected = [
-        factor * ((left / ((left @ factor) * right).sum(axis=1, keepdims=True)).T @ right)
-        for factor, (left, right) in zip(factors, alone, strict=True)
-    ]
-    return Beliefs([informed(number) for number in range(len(chains))], expected)
+    return Beliefs([informed(number) for number in range(len(chains))], alone)
 
 
 def tie_layers(

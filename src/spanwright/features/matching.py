@@ -1,36 +1,38 @@
 """Gazetteers and regular expressions: spans that are found without training."""
 
-import os
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 
 import numpy as np
 
-from spanwright import files, unicode
+from spanwright import unicode
 from spanwright.arrays import Chars, Ids, Ints, numbered
-from spanwright.errors import CorpusError, TemplateError, quoted
 from spanwright.index import Index, id_of
 from spanwright.kernel import inline, kernel
 from spanwright.modelfile import Folder, require
 from spanwright.schemes import TokenSpans
 from spanwright.simd import mix
 from spanwright.strings import Strings
-from spanwright.unicode import ALNUM, CLASS, FOLDED, MARK, SPACE, UNSPACED
-
-# Files, or a mapping from each label to its entries or patterns
-Rules = files.PathLike | Sequence[files.PathLike] | Mapping[str, str | Iterable[str]]
+from spanwright.unicode import ALNUM, CLASS, FOLDED, MARK, SPACE, UNSPACED, UPPER
 
 
 @inline
-def _extend(folded: int, exact: int, char: int, table: Ids) -> tuple[int, int]:
-    """Hashes ignore white space, so an entry matches however the text is tokenised."""
-    if table[char, CLASS] & SPACE:
-        return folded, exact
-    return mix(folded, table[char, FOLDED]), mix(exact, char)
+def _in_word(before: int, after: int) -> bool:
+    """Whether characters of these classes belong to one word, unless a space parts them."""
+    both = before & (ALNUM | MARK) != 0 and after & (ALNUM | MARK) != 0
+    return both and not (before | after) & UNSPACED
+
+
+@inline
+def _extend(folded: int, exact: int, char: int, table: Ids, parted: bool) -> tuple[int, int]:
+    """Hashes see a space only between words, so punctuation may be tokenised in any way."""
+    if parted:
+        folded, exact = mix(folded, 32), mix(exact, 32)
+    plain = table[char, FOLDED]
+    return mix(folded, plain), mix(exact, char if table[char, CLASS] & UPPER else plain)
 
 
 @kernel
@@ -38,16 +40,16 @@ def _entry_keys(chars: Chars, offsets: Ints, table: Ids, keys: Ints, prefixes: I
     """Write each entry's two hashes, and the folded ones of wherever a token in it could end."""
     count = 0
     for i in range(len(offsets)):
-        folded, exact, before = 0, 0, 0
+        folded, exact, before, gap = 0, 0, 0, False
         for position in range(offsets[i, 0], offsets[i, 1]):
             bits = table[chars[position], CLASS]
-            in_word = (
-                before & (ALNUM | MARK) and bits & (ALNUM | MARK) and not (before | bits) & UNSPACED
-            )
-            if before and not before & SPACE and not in_word:
+            if not bits & SPACE:
+                joined = _in_word(before, bits)
                 prefixes[count] = folded
-                count += 1
-            (folded, exact), before = _extend(folded, exact, chars[position], table), bits
+                count += before != 0 and (gap or not joined)
+                folded, exact = _extend(folded, exact, chars[position], table, gap and joined)
+                before = bits
+            gap = bits & SPACE != 0
         keys[0, i], keys[1, i] = folded, exact
     return count
 
@@ -67,10 +69,16 @@ def _match(
     for s in range(len(bounds) - 1):
         start = bounds[s]
         while start < bounds[s + 1]:
-            folded, exact, end = 0, 0, start
+            folded, exact, before, end = 0, 0, 0, start
             for t in range(start, bounds[s + 1]):
+                gap = True
                 for position in range(offsets[t, 0], offsets[t, 1]):
-                    folded, exact = _extend(folded, exact, chars[position], table)
+                    bits = table[chars[position], CLASS]
+                    if not bits & SPACE:
+                        parted = gap and _in_word(before, bits)
+                        folded, exact = _extend(folded, exact, chars[position], table, parted)
+                        before = bits
+                    gap = bits & SPACE != 0
                 entry = id_of(entries, exact) or id_of(entries, folded)
                 if entry:
                     found[count, 0], found[count, 1], found[count, 2] = start, t + 1, entry - 1
@@ -99,7 +107,7 @@ class WordList:
     def _keys(self) -> tuple[Ints, Index]:
         unicode.prepare(self.entries.chars)
         keys = np.empty((2, len(self.types)), np.int64)
-        prefixes = np.empty(len(self.entries.chars), np.int64)
+        prefixes = np.empty(len(self.entries.chars) + 1, np.int64)
         count = _entry_keys(*self.entries, unicode.TABLE, keys, prefixes)
         index = Index(count // 2)
         index.add(prefixes[:count])
@@ -186,49 +194,3 @@ def longest_first(*found: TokenSpans) -> TokenSpans:
             done = end
     starts, ends = (np.array([span[i] for span in kept], np.int64) for i in (0, 1))
     return TokenSpans(starts, ends, *numbered([span[2] for span in kept]))
-
-
-def _labelled(rules: Rules) -> Iterator[tuple[str, str, str]]:
-    """Each rule's label, text and place. A line without a label takes its file's name."""
-    if isinstance(rules, Mapping):
-        for label, texts in rules.items():
-            yield from (
-                (label, text, label) for text in ([texts] if isinstance(texts, str) else texts)
-            )
-        return
-    for path in [rules] if isinstance(rules, str | os.PathLike) else rules:
-        name = Path(path).name.partition(".")[0]
-        for number, line in enumerate(files.read_lines(path), 1):
-            text, _, label = line.strip().partition("\t")
-            if "\t" in label.strip():
-                raise CorpusError(
-                    f"{path}:{number}: {quoted(line)} has more than two columns. Write an entry or "
-                    "a pattern on each line, and after a tab its label."
-                )
-            if text and not text.startswith("# "):
-                yield label.strip() or name, text.strip(), f"{path}:{number}"
-
-
-def read_gazetteer(rules: Rules) -> WordList:
-    entries, labels = [], []
-    for label, text, _ in _labelled(rules):
-        entries.append(text)
-        labels.append(label)
-    if not entries:
-        raise CorpusError(f"the gazetteer {quoted(rules)} is empty. Put an entry on each line.")
-    return WordList.of(entries, labels)
-
-
-def read_patterns(rules: Rules) -> Patterns:
-    patterns = Patterns([], [])
-    for label, text, where in _labelled(rules):
-        try:
-            patterns.expressions.append(re.compile(text))
-        except (re.error, RecursionError, OverflowError) as error:
-            raise TemplateError(
-                f"{where}: {quoted(text)} is not a regular expression: {error}. Correct it."
-            ) from None
-        patterns.labels.append(label)
-    if not patterns.labels:
-        raise CorpusError(f"there are no patterns in {quoted(rules)}. Put one on each line.")
-    return patterns

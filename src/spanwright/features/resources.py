@@ -52,9 +52,10 @@ class Resources:
         if name == "elsewhere":
             return _elsewhere(words, bounds, doc_bounds)
         if name == "cluster" and self.cluster:
-            found = self.cluster.match(words, np.arange(count + 1), any_case=True)
             ids = np.zeros(count, np.int64)
-            ids[found.starts] = found.types + 1
+            for any_case in True, False:  # The word as it is written has the last say.
+                found = self.cluster.match(words, np.arange(count + 1), any_case)
+                ids[found.starts] = found.types + 1
             return Strings.of(["", *found.labels]).take(ids)
         if name == "regex" and self.regex:
             texts = words.column()

@@ -19,6 +19,7 @@ from spanwright.features.vectors import BEGINS, WordVectors
 
 MAX_WORDS = 200_000  # Such files list the most frequent words first.
 _EMBEDDINGS = re.compile(r"(^|\.)(word_embeddings|tok_embeddings|embed_tokens|wte|shared)\.weight$")
+_NUMBER_LAST = re.compile(r"\S -?\d+(\.\d+)?(e-?\d+)?$")
 _CLUSTER = re.compile(r"([01]+)\t([^\t]+)(\t\d+)?\s*")
 
 
@@ -55,8 +56,9 @@ def _vectors(lines: Iterator[tuple[int, str]], size: int, name: str) -> WordVect
     for number, line in lines:
         word, *numbers = line.replace("\t", " ").rstrip(" ").rsplit(" ", size)
         vector = np.zeros(0, np.float32)
-        with suppress(ValueError):
-            vector = np.array(numbers, np.float32)
+        if not _NUMBER_LAST.search(word):  # A word may hold spaces, but this has a number too many.
+            with suppress(ValueError):
+                vector = np.array(numbers, np.float32)
         if not size or len(vector) != size or not np.isfinite(vector).all():
             raise CorpusError(
                 f"{name}:{number}: expected a word and {size or 'some'} numbers, but found "

@@ -115,11 +115,14 @@ class GraphTrainer:
             [tie.scores for tie in self.ties], len(emits), len(tokens), self._earlier(tokens, seed)
         )
         beliefs = propagate(chains, emits, bounds, ties)
-        for matrix, tie, expected in zip(self.ties, ties, beliefs.expected, strict=True):
-            np.subtract.at(
-                expected, tuple(golds[c][t] for c, t in zip(tie.chains, tie.tokens, strict=True)), 1
+        for number, tie in enumerate(ties):
+            weights = np.min(
+                [np.repeat(importance, ends - starts)[side] for side in tie.tokens], axis=0
             )
-            matrix.descend(expected)
+            pairs = tuple(golds[c][t] for c, t in zip(tie.chains, tie.tokens, strict=True))
+            gradient = beliefs.expected(number, tie, weights)
+            np.subtract.at(gradient, pairs, weights)
+            self.ties[number].descend(gradient)
         for layer, emit in enumerate(beliefs.emits):
             if self.pairs:
                 by_token, by_pair = self._step_pairs(

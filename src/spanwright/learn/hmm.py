@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from spanwright import progress
-from spanwright.arrays import Floats, Ids, Ints, runs
+from spanwright.arrays import Flags, Floats, Ids, Ints, runs
 from spanwright.decode.chain import Chain
 from spanwright.learn import linear
 from spanwright.learn.linear import Items, Linear, base_rows
@@ -78,8 +78,15 @@ def _trigrams(problem: Problem) -> Floats:
     return np.where(problem.allowed, np.log(np.maximum(mixed, 1e-12)), -np.inf).astype(np.float32)
 
 
-def _emission_rows(counts: np.ndarray, paths: Ids, row_count: int) -> tuple[Floats, np.ndarray]:
-    """From each word's label counts and rows: the weights, and each word's total score."""
+class _Words(NamedTuple):
+    paths: Ids  # Each distinct word's row in each template
+    listed: Flags  # The labels that it may have
+    row_count: int
+
+
+def _emission_rows(counts: np.ndarray, words: _Words) -> tuple[Floats, np.ndarray]:
+    """From each word's label counts: the weights, and each word's total score."""
+    paths, listed, row_count = words
     labels, totals = counts.shape[1], counts.sum(axis=1, keepdims=True)
     weights = np.zeros((row_count, labels), np.float32)
     prior = _normalised(counts.sum(axis=0) + 0.1)
@@ -91,51 +98,55 @@ def _emission_rows(counts: np.ndarray, paths: Ids, row_count: int) -> tuple[Floa
         np.add.at(sums, rows, evidence)
         weights[rows] = np.log(_normalised(sums[rows] + smoothing * guess) / guess)
         guess = _normalised(guess * np.exp(weights[rows]))
-    known = _normalised(counts + _WORD_SMOOTHING * guess)
+    known = _normalised(counts + _WORD_SMOOTHING * guess * np.where(listed, 1, 1e-12))
     weights[paths[:, -1]] = np.log(known / guess)
     return weights, np.log(known / prior)
 
 
 def _baum_welch(
-    problem: Problem, words: Ints, first: Ints, counts: np.ndarray, pairs: np.ndarray, passes: int
+    problem: Problem,
+    words: _Words,
+    tokens: Ints,
+    counts: np.ndarray,
+    pairs: np.ndarray,
+    passes: int,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Re-estimate the counts of each word's labels, and of pairs. first[w] is a token of word w."""
-    labels, paths = problem.labels, problem.items.features[first]
+    """Re-estimate the counts of each word's labels, and of pairs of labels."""
     # A labelled token counts as a word of its own kind, which only that label can emit.
-    kinds, tokens = np.unique(words * (labels + 1) + problem.gold + 1, return_inverse=True)
-    owners, given = np.divmod(kinds[:, None], labels + 1)
-    listed = True if problem.options is None else problem.options[first][owners[:, 0]]
-    possible = np.where(given, given == np.arange(1, labels + 1), listed)
+    kinds, ids = np.unique(tokens * (problem.labels + 1) + problem.gold + 1, return_inverse=True)
+    owners, given = np.divmod(kinds, problem.labels + 1)
+    possible = (given[:, None] == 0) | (given[:, None] == np.arange(1, problem.labels + 1))
     for done in range(passes):
-        scores = _emission_rows(counts, paths, len(problem.features.counts))[1]
-        emissions = np.where(possible, scores[owners[:, 0]], -np.inf)
+        emissions = np.where(possible, _emission_rows(counts, words)[1][owners], -np.inf)
         found = expect(
-            emissions, _transitions(problem, pairs), tokens.astype(np.int32), problem.bounds
+            emissions, _transitions(problem, pairs), ids.astype(np.int32), problem.bounds
         )
         counts, pairs = np.zeros_like(counts), found.pairs
-        np.add.at(counts, owners[:, 0], found.words)
+        np.add.at(counts, owners, found.words)
         progress.report("Training", done + 1, passes)
     return counts, pairs
 
 
 def hmm(problem: Problem, settings: Settings) -> Fit:
-    if problem.options is not None:  # Start from the words that have only one label.
-        sure = np.where(problem.options.sum(axis=1) == 1, problem.options.argmax(axis=1), UNKNOWN)
-        problem = replace(problem, gold=sure.astype(np.int32))
-    features, gold, labels = problem.items.features, problem.gold, problem.labels
-    _, first, words = np.unique(features[:, -1], return_index=True, return_inverse=True)
-    paths, row_count, passes = features[first], len(problem.features.counts), 1
-    known = gold != UNKNOWN
-    counts = np.bincount((words * labels + gold)[known], minlength=len(paths) * labels)
+    """With `options`, the last sentences, of no importance, only list the dictionary."""
+    features, labels, options = problem.items.features, problem.labels, problem.options
+    _, first, tokens = np.unique(features[:, -1], return_index=True, return_inverse=True)
+    listed = np.ones((len(first), labels), np.bool_) if options is None else options[first]
+    words, passes = _Words(features[first], listed, len(problem.features.counts)), 1
+    if options is not None:  # Start from the words that have only one label.
+        bounds = problem.bounds[: np.count_nonzero(problem.importance) + 1]
+        tokens = tokens[: bounds[-1]]
+        sure = np.where(listed.sum(axis=1) == 1, listed.argmax(axis=1), UNKNOWN)
+        problem = replace(problem, bounds=bounds, gold=sure[tokens].astype(np.int32))
+    known = problem.gold != UNKNOWN
+    counts = np.bincount((tokens * labels + problem.gold)[known], minlength=listed.size)
     counts, pairs = counts.reshape(-1, labels).astype(float), problem.pair_counts().astype(float)
     if not known.all():
         passes = settings.iterations or (
-            _SUPERVISED_PASSES if problem.options is None else _DICTIONARY_PASSES
+            _SUPERVISED_PASSES if options is None else _DICTIONARY_PASSES
         )
-        counts, pairs = _baum_welch(problem, words, first, counts, pairs, passes)
-    weights = np.pad(
-        _emission_rows(counts, paths, row_count)[0], ((0, 0), (0, padded(labels) - labels))
-    )
+        counts, pairs = _baum_welch(problem, words, tokens, counts, pairs, passes)
+    weights = np.pad(_emission_rows(counts, words)[0], ((0, 0), (0, padded(labels) - labels)))
     suitable = known.all() and problem.allowed.all() and labels <= _TRIGRAM_LABELS
     wanted = suitable if settings.trigrams is None else settings.trigrams
     trigrams = _trigrams(problem) if wanted else None

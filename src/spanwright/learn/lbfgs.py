@@ -113,8 +113,10 @@ def crf_lbfgs(problem: Problem, settings: Settings) -> Fit:
         parts = [array.ravel()[where] for array, where in zip(sources, cells, strict=True)]
         return np.concatenate(parts, dtype=float)
 
+    start = gather(arrays)  # The penalties pull towards an earlier model, or else towards 0.
+
     def place(x: np.ndarray) -> Chain:
-        for array, where, values in zip(arrays, cells, np.split(x, splits), strict=True):
+        for array, where, values in zip(arrays, cells, np.split(start + x, splits), strict=True):
             array.ravel()[where] = values
         return Chain(problem.transitions(transitions))
 
@@ -144,5 +146,5 @@ def crf_lbfgs(problem: Problem, settings: Settings) -> Fit:
         return sum(part.loss for part in found) + l2 * _dot(x, x), gradient + 2 * l2 * x
 
     with ThreadPoolExecutor(settings.threads) as pool:
-        best, passes = minimise(objective, gather(arrays), l1, settings.iterations or _ITERATIONS)
+        best, passes = minimise(objective, 0 * start, l1, settings.iterations or _ITERATIONS)
     return Fit(model.weights, model.vector_weights, place(best).transitions, passes, exact=True)

@@ -4,12 +4,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from spanwright import api, progress
+from spanwright import progress
 from spanwright.errors import CorpusError, SpanwrightError, choices, quoted
 from spanwright.features.recipe import Features, Recipe, read_templates
 from spanwright.features.templates import Functions, Template
 from spanwright.formats import Reading
 from spanwright.learn import LEARNERS
+from spanwright.options import read_resources
 from spanwright.review.bootstrap import interval
 from spanwright.review.examples import Data, LabelledData
 from spanwright.review.folds import Fold, check_options, split
@@ -81,7 +82,9 @@ def compare(
     """
     check_options(folds, seed)
     names = _learners(learners)
-    resources = api.read_resources(*(options.pop(key, None) for key in _RESOURCES))
+    for option in options.keys() & {"weights", "unknown", "start", "dictionary", "columns"}:
+        raise SpanwrightError(f"compare does not take {option}. Use train and evaluate for that.")
+    resources = read_resources(*(options.pop(key, None) for key in _RESOURCES))
     default = task_named(task).default_templates + resources.default_templates()
     templates = read_templates(features, functions or {}, default)
     columns = Recipe(templates, functions or {}, resources).columns

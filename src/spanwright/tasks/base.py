@@ -66,6 +66,10 @@ class Annotator(ABC):
     ) -> Self: ...
 
     def using(self, **changes: Any) -> Self:
+        if changes:
+            raise SpanwrightError(
+                f"rules do not take {', '.join(changes)}. Train a model for that."
+            )
         return self
 
     def marginals(self, given: Lists) -> list[Floats]:

@@ -22,14 +22,16 @@ def calibrated(annotator: SequenceAnnotator, dev: Corpus) -> SequenceAnnotator:
     for scores in annotator.scores(inputs):
         paths.append(annotator.best_path(scores))
         sample += [scores] * (len(sample) < _CHUNKS)
-    right, annotator.info["dev_score"] = annotator.check(
+    right, judged, annotator.info["dev_score"] = annotator.check(
         dev, np.concatenate(paths), annotator.states
     )
 
     def loss(temperature: float) -> float:
         trial = replace(annotator, temperature=temperature)
         sure = np.concatenate(list(map(trial.probabilities, sample, paths))).clip(1e-4, 1 - 1e-4)
-        surprise = -np.log(np.where(right[: len(sure)], sure, 1 - sure)).sum(dtype=float)
+        surprise = -np.log(np.where(right[: len(sure)], sure, 1 - sure))[judged[: len(sure)]].sum(
+            dtype=float
+        )
         return float(surprise + _PULL * np.log(temperature / annotator.temperature) ** 2)
 
     best = loss(annotator.temperature), annotator.temperature

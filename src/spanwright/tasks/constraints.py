@@ -9,9 +9,10 @@ import numpy as np
 
 from spanwright.arrays import Flags, Ids, Ints
 from spanwright.decode.automaton import Automaton
+from spanwright.doc import Doc
 from spanwright.errors import CorpusError, choices, quoted
 from spanwright.simd import padded
-from spanwright.tasks import gold, lists
+from spanwright.tasks import lists
 from spanwright.tasks.batch import Batch
 from spanwright.tasks.network import Scores
 
@@ -71,6 +72,17 @@ def from_lists(
     )
 
 
+def _column(doc: Doc, name: str) -> list[Any]:
+    """A token layer, or a JSONL list that also holds nulls or lists."""
+    items = doc.token_layers.get(doc.find_layer(name) or "", doc.meta.get(name))
+    if not isinstance(items, list) or len(items) != len(doc.token_offsets):
+        raise CorpusError(
+            f"{doc.where()}: there is no column {quoted(name)} of labels to force or forbid. "
+            "Give input with tokens, and an item for each in that column or field."
+        )
+    return items
+
+
 def from_docs(
     annotator: "SequenceAnnotator", batch: Batch, force: str | None, forbid: str | None
 ) -> Flags | None:
@@ -82,9 +94,7 @@ def from_docs(
         return batch.docs[number].where(token - int(batch.doc_bounds[number]))
 
     forced, forbidden = (
-        [item for doc in batch.docs for item in doc.token_layers[gold.layer_name(doc, name, False)]]
-        if name
-        else []
+        [item for doc in batch.docs for item in _column(doc, name)] if name else []
         for name in (force, forbid)
     )
     return _bans(annotator, forced, forbidden, batch.bounds, where)

@@ -155,6 +155,7 @@ def strongest(annotator: "SequenceAnnotator", layer: str, top: int) -> list[Stro
     scorer = annotator.model.scorer
     weights = scorer.weights.to_array()
     weights -= weights.mean(axis=1, keepdims=True)
+    weights[[row for row, t in enumerate(scorer.table.templates) if not t.atoms]] = 0  # Never read
     found = []
     for label in annotator.labels:
         best = weights[:, annotator.shown == label].max(axis=1)

@@ -93,8 +93,8 @@ class SequenceAnnotator(Annotator):
 
     @classmethod
     @abstractmethod
-    def check(cls, dev: Corpus, path: Ids, states: list[str]) -> tuple[Flags, float]:
-        """Whether each tag or span on a path through held-out data is right; and the score."""
+    def check(cls, dev: Corpus, path: Ids, states: list[str]) -> tuple[Flags, Flags, float]:
+        """For the tags or spans on a path: which are right, which can be judged; and the score."""
 
     @classmethod
     @abstractmethod
@@ -188,7 +188,7 @@ class SequenceAnnotator(Annotator):
         return self._cooled.infer(cooled, path, wanted)
 
     def _alternatives(self, chunks: Iterable[Scores], n: int) -> Iterator[list[Alternative]]:
-        if not 1 <= n <= MAX_NBEST:
+        if not isinstance(n, int | np.integer) or not 1 <= n <= MAX_NBEST:
             raise SpanwrightError(f"ask for 1 to {MAX_NBEST:,} labellings, not {n}.")
         for scores in chunks:
             for number, log_partition in enumerate(self.posterior(scores).log_partitions):

@@ -6,6 +6,7 @@ is exactly one stretch of states, and its probability is that stretch's.
 
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from spanwright.metrics import Counts, Report, span_report
 from spanwright.schemes import Decoder, join_tag
 from spanwright.tasks import gold as find
 from spanwright.tasks.batch import Batch
-from spanwright.tasks.corpus import NO_LABEL, Corpus
+from spanwright.tasks.corpus import Corpus
 from spanwright.tasks.network import Scores
 from spanwright.tasks.pairing import same_texts, same_words
 from spanwright.tasks.sequence import COMMON_TEMPLATES, SequenceAnnotator
@@ -50,8 +51,7 @@ class SpanFinder(SequenceAnnotator):
         seen = [names[code] for code in np.flatnonzero(np.bincount(codes))]
         states = list(dict.fromkeys(["O", *known, *seen]))
         gold = np.array([states.index(x) if x in seen else 0 for x in names], np.int32)[codes]
-        if NO_LABEL in corpus.names:
-            gold[corpus.unlabelled] = -1
+        gold[_unknown(corpus)] = -1
         return gold, states
 
     @classmethod
@@ -74,11 +74,16 @@ class SpanFinder(SequenceAnnotator):
         return costs
 
     @classmethod
-    def check(cls, dev: Corpus, path: Ids, states: list[str]) -> tuple[Flags, float]:
-        gold = set(Decoder(dev.names).spans(dev.labels, dev.bounds).listed())
-        given = Decoder(states).spans(path, dev.bounds).listed()
-        right = np.array([span in gold for span in given], np.bool_)
-        return right, Counts(int(right.sum()), len(given), len(gold)).f1
+    def check(cls, dev: Corpus, path: Ids, states: list[str]) -> tuple[Flags, Flags, float]:
+        unknown = np.append(0, _unknown(dev).cumsum())
+        gold, given = (
+            Decoder(dev.names).spans(dev.labels, dev.bounds),
+            Decoder(states).spans(path, dev.bounds),
+        )
+        whole, judged = (unknown[found.starts] == unknown[found.ends] for found in (gold, given))
+        wanted = set(compress(gold.listed(), whole))
+        right = np.array([span in wanted for span in given.listed()], np.bool_)
+        return right, judged, Counts(int(right.sum()), int(judged.sum()), len(wanted)).f1
 
     @property
     def types(self) -> list[str]:
@@ -135,6 +140,26 @@ class SpanFinder(SequenceAnnotator):
         return report.add_tokens(
             schemes.encode(ours, edges), schemes.encode(theirs, edges), bounds, known
         )
+
+
+def _unknown(corpus: Corpus) -> Flags:
+    """The unlabelled tokens, and the pieces of spans that go on across them, as in B-X ? I-X."""
+    unknown = corpus.unlabelled
+    if not unknown.any():
+        return unknown
+    tags = Decoder(corpus.names)
+    starts, ends, types, _ = tags.spans(corpus.labels, corpus.bounds)
+    before = np.append(0, unknown.cumsum())
+    is_rest = (tags.continues[corpus.labels[starts]] >= 0) & (
+        before[starts] > before[np.maximum(starts - 1, 0)]
+    )
+    only_unknown = before[starts[1:]] - before[ends[:-1]] == starts[1:] - ends[:-1]
+    is_start = np.append(is_rest[1:] & only_unknown & (types[1:] == types[:-1]), False)[
+        : len(starts)
+    ]
+    for start, end in zip(starts[is_rest | is_start], ends[is_rest | is_start], strict=True):
+        unknown[start:end] = True
+    return unknown
 
 
 def _on_tokens(docs: Sequence[Doc], layers: list[SpanLayer]) -> list[schemes.TokenSpan]:

@@ -54,9 +54,9 @@ class Tagger(SequenceAnnotator):
         return _numbered(corpus, states), states
 
     @classmethod
-    def check(cls, dev: Corpus, path: Ids, states: list[str]) -> tuple[Flags, float]:
-        right = _numbered(dev, states) == path
-        return right, 100 * int(right.sum()) / max(1, int(np.count_nonzero(~dev.unlabelled)))
+    def check(cls, dev: Corpus, path: Ids, states: list[str]) -> tuple[Flags, Flags, float]:
+        right, judged = _numbered(dev, states) == path, ~dev.unlabelled
+        return right, judged, 100 * int(right.sum()) / max(1, int(judged.sum()))
 
     @property
     def types(self) -> list[str]:

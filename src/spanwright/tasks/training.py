@@ -101,6 +101,7 @@ def train(job: Job) -> list[SequenceAnnotator]:
             info,
             temperature,
         )
+        annotator.decoding = job.start.decoding if job.start else annotator.decoding
         annotators.append(calibrated(annotator, goal.dev) if goal.dev else annotator)
     return annotators
 
@@ -130,9 +131,11 @@ def _learn(
         return found, Features(items, found.counts, found.fallbacks)
 
     found, features = extract(job.recipe.plan, sum(dense_width(len(names)) for names in states))
+    # Only the ratios of weights count: the learners' rates and penalties suit a mean of 1.
+    importance = corpus.importance / corpus.importance[corpus.importance > 0].mean()
     problems = [
         Problem(
-            features, corpus.bounds, gold, corpus.importance, goal.kind.allowed(names),
+            features, corpus.bounds, gold, importance, goal.kind.allowed(names),
             goal.kind.costs(names, gold, MARGIN), dev.bounds if dev else None, _judge(goal, names),
         )
         for goal, gold, names in zip(job.goals, golds, states, strict=True)
@@ -154,7 +157,7 @@ def _learn(
 
 def _judge(goal: Goal, states: list[str]) -> Callable[[Ids], float] | None:
     dev = goal.dev
-    return (lambda path: goal.kind.check(dev, path, states)[1]) if dev else None
+    return (lambda path: goal.kind.check(dev, path, states)[-1]) if dev else None
 
 
 def _options(dictionary: Mapping[str, Sequence[str]], types: Strings, states: list[str]) -> Flags:

@@ -1,0 +1,140 @@
+"""Check the options of `train`, and read the files that they name."""
+
+import os
+from collections.abc import Collection, Mapping, Sequence
+
+import numpy as np
+
+from spanwright import files
+from spanwright.corpora import require_examples
+from spanwright.errors import CorpusError, SpanwrightError, choices, quoted
+from spanwright.features.matching import Patterns, WordList
+from spanwright.features.recipe import Recipe
+from spanwright.features.resources import Resources
+from spanwright.features.rule_files import Rules, read_gazetteer, read_patterns
+from spanwright.features.templates import Functions
+from spanwright.features.vector_files import read_vectors
+from spanwright.features.vectors import WordVectors
+from spanwright.learn import LEARNERS
+from spanwright.learn.problem import Settings
+from spanwright.pipeline import Model, load
+from spanwright.tasks.sequence import SequenceAnnotator
+
+Vectors = files.PathLike | WordVectors | WordList
+Dictionary = files.PathLike | Mapping[str, Sequence[str]]
+
+# Options that cannot be combined
+_CLASHES = {
+    "start": ("features", "gazetteer", "patterns", "vectors", "skip_chain", "several labels"),
+    "unknown": ("skip_chain", "several labels", "transition templates", "trigrams"),
+    "transition templates": ("skip_chain", "several labels"),
+    "trigrams": ("unlabelled", "dictionary", "the task spans"),
+    "dictionary": ("labels", "label", "unlabelled", "the task spans"),
+}
+
+
+def settings(
+    seed: int, threads: int | None, pairs: str | None, l1: float | None, l2: float | None,
+    iterations: int | None, trigrams: bool | None,
+) -> Settings:  # fmt: skip
+    for name, value, least in (
+        ("seed", seed, 0),
+        ("threads", threads, 1),
+        ("iterations", iterations, 1),
+    ):
+        if (value is not None or name == "seed") and not (
+            isinstance(value, int | np.integer) and value >= least
+        ):
+            raise SpanwrightError(
+                f"{name} is {quoted(value)}, but must be a whole number from {least}."
+            )
+    if not all(penalty is None or 0 <= penalty < np.inf for penalty in (l1, l2)):
+        raise SpanwrightError("l1 and l2 must be numbers from 0.")
+    if pairs not in (None, "seen", "all"):
+        raise SpanwrightError(f"pairs is {quoted(pairs)}. {choices(str(pairs), ['seen', 'all'])}")
+    usable = min(os.cpu_count() or 1, 8)
+    return Settings(
+        int(seed), int(threads or usable), pairs, l1, l2, iterations and int(iterations), trigrams
+    )
+
+
+def check_options(learner: str, used: set[str], off: Collection[str] = ()) -> None:
+    """Refuse what would otherwise be ignored in silence. Options that are `off` clash with none."""
+    if learner not in LEARNERS:
+        raise SpanwrightError(
+            f"there is no learner {quoted(learner)}. {choices(learner, LEARNERS)}"
+        )
+    for option in sorted(used.union(off).difference(LEARNERS[learner].takes)):
+        if able := [name for name, other in LEARNERS.items() if option in other.takes]:
+            raise SpanwrightError(
+                f"the learner {learner} does not take {option}. Use {', '.join(able)}."
+            )
+    if (
+        learner == "hmm"
+        and "iterations" in used
+        and not used & {"unknown", "unlabelled", "dictionary"}
+    ):
+        raise SpanwrightError("on labelled data the hmm only counts. Leave iterations out.")
+    for option in sorted(used.intersection(_CLASHES)):
+        for other in sorted(used.intersection(_CLASHES[option])):
+            raise SpanwrightError(f"{option} cannot be combined with {other}. Leave one out.")
+
+
+def read_resources(
+    gazetteer: Rules | WordList | None, patterns: Rules | Patterns | None, vectors: Vectors | None
+) -> Resources:
+    """Read whichever of these are given, and are not read already."""
+    table = read_vectors(vectors) if isinstance(vectors, str | os.PathLike) else vectors
+    return Resources(
+        gazetteer if isinstance(gazetteer, WordList | None) else read_gazetteer(gazetteer),
+        patterns if isinstance(patterns, Patterns | None) else read_patterns(patterns),
+        table if isinstance(table, WordVectors) else None,
+        table if isinstance(table, WordList) else None,
+    )
+
+
+def check_resources(given: Resources, recipe: Recipe) -> None:
+    for name in sorted(given.given().keys() - recipe.resources.given().keys()):
+        raise SpanwrightError(f"no template reads {name}. Add {name}[0], or the line 'default'.")
+
+
+def starting_point(
+    start: Model | files.PathLike, task: str, functions: Functions
+) -> tuple[Model, SequenceAnnotator]:
+    model = start if isinstance(start, Model) else load(start, functions=functions)
+    suitable = [
+        a for a in model.annotators.values() if isinstance(a, SequenceAnnotator) and a.task == task
+    ]
+    if len(suitable) != 1:
+        raise SpanwrightError(
+            f"to go on training, a model needs one trained layer for the task {task}, but this has "
+            f"{len(suitable)}. Its layers are {', '.join(model.layers)}; save one with model[NAME]."
+        )
+    (annotator,) = suitable
+    if (
+        annotator.info.get("learner") in ("baseline", "bayes", "hmm", "memm")
+        or annotator.network.ties
+        or not annotator.model.is_plain
+    ):
+        raise SpanwrightError(
+            "only a plain crf, perceptron or logistic model can be trained further."
+        )
+    return model, annotator
+
+
+def read_dictionary(
+    given: Dictionary | None,
+) -> Mapping[str, Sequence[str]] | None:
+    """Each word's possible tags. A file has a word and then its tags on each line."""
+    if given is None or isinstance(given, Mapping):
+        return given and {
+            word: tags.split() if isinstance(tags, str) else tags for word, tags in given.items()
+        }
+    tags: dict[str, list[str]] = {}
+    for number, line in enumerate(files.read_lines(given), 1):
+        word, *listed = line.split() or [""]
+        if word and not listed:
+            raise CorpusError(f"{given}:{number}: {quoted(word)} has no tags. List them after it.")
+        tags.setdefault(word, []).extend(listed)
+    require_examples(any(tags.values()), given)
+    return tags

@@ -37,6 +37,10 @@ def test_no_layer_imports_from_above():
                     assert own not in ("learn", "decode") or name != "doc", f"{path} sees Docs"
 
 
+def test_every_public_name_is_what_it_says():
+    assert [getattr(sw, name).__name__ for name in sw.__all__] == sw.__all__
+
+
 def test_each_kernel_compiles_for_one_signature(recipes, tmp_path, file):
     """A second signature is a second pause for the user, long after the first."""
     model = sw.train(

@@ -29,21 +29,15 @@ __all__ = [
     "SpanwrightError", "TemplateError", "Token", "Tokenizer", "check", "compare", "evaluate",
     "load", "read", "read_vectors", "rules", "score", "stream", "tagset", "train", "write",
 ]  # fmt: skip
+_MODULES = (
+    "errors", "doc", "corpora", "tagsets", "pipeline", "evaluation", "options", "api", "review",
+)  # fmt: skip
 
 
 def __getattr__(name: str) -> Any:
     """Import on first use, lightest module first, so that `--help` and `read` skip Numba."""
     if name in __all__:
-        for module in (
-            "errors",
-            "doc",
-            "corpora",
-            "tagsets",
-            "pipeline",
-            "evaluation",
-            "api",
-            "review",
-        ):
+        for module in _MODULES:
             if (found := getattr(import_module(f"spanwright.{module}"), name, None)) is not None:
                 globals()[name] = found
                 return found

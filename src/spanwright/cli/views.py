@@ -44,11 +44,12 @@ def show_training(model: "Model", path: str, seconds: float) -> None:
     names = ", ".join(labels[:_SHOWN]) + (
         f" and {len(labels) - _SHOWN} more" * (len(labels) > _SHOWN)
     )
+    passes = "1 pass" if info["passes"] == 1 else f"{info['passes']:,} passes"
     rows = [
         ("Data", f"{counted(info['sentences'], 'sentence')}, {counted(info['tokens'], 'token')}"),
         ("Labels", names + (f" (from {origin})" if origin else "")),
         ("Tokenizer", str(model.tokenizer)),
-        ("Training", f"{info['passes']} passes; {seconds:.2f} s with reading and saving"),
+        ("Training", f"{passes}; {seconds:.2f} s with reading and saving"),
         ("Model", f"{path}, {Path(path).stat().st_size / 1000:,.0f} kB"),
     ]
     if info["dev_score"] is not None:

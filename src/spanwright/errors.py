@@ -1,7 +1,10 @@
 """What goes wrong. Each message says where, what was found, and what to do."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
+from typing import TypeVar
+
+T = TypeVar("T")
 
 
 class SpanwrightError(ValueError):
@@ -30,6 +33,13 @@ def choices(wrong: str, known: Iterable[str]) -> str:
     close = get_close_matches(wrong, names, n=1)
     guess = f"Did you mean {close[0]!r}? " if close else ""
     return f"{guess}Choose from: {', '.join(names)}."
+
+
+def named(kind: str, name: object, known: Mapping[str, T]) -> T:
+    """What a user chose by name, or an error that lists the choices."""
+    if not isinstance(name, str) or name not in known:
+        raise SpanwrightError(f"there is no {kind} {quoted(name)}. {choices(str(name), known)}")
+    return known[name]
 
 
 def quoted(value: object, limit: int = 60) -> str:

@@ -22,19 +22,7 @@ from spanwright.tasks.sequence import SequenceAnnotator
 
 
 def _docs(data: Any, reading: Reading) -> list[Doc]:
-    if are_lists(data):
-        sentences = lists.as_lists(data[0], "sentences")
-        named = {**(data[2] if len(data) == 3 else {}), "tags": data[1]}
-        layers = {
-            k: lists.matching(v, k.replace("tags", "labels"), sentences) for k, v in named.items()
-        }
-        docs = [
-            Doc.from_words(words, **{name: values[i] for name, values in layers.items()})
-            for i, words in enumerate(sentences)
-            if len(words)
-        ]
-    else:
-        docs = list(labelled_docs(data, reading))
+    docs = lists.to_docs(*data) if are_lists(data) else list(labelled_docs(data, reading))
     require_examples(len(docs), data)
     return docs
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from spanwright import files
 from spanwright.corpora import require_examples
-from spanwright.errors import CorpusError, SpanwrightError, choices, quoted
+from spanwright.errors import CorpusError, SpanwrightError, choices, named, quoted
 from spanwright.features.matching import Patterns, WordList
 from spanwright.features.recipe import Recipe
 from spanwright.features.resources import Resources
@@ -60,11 +60,8 @@ def settings(
 
 def check_options(learner: str, used: set[str], off: Collection[str] = ()) -> None:
     """Refuse what would otherwise be ignored in silence. Options that are `off` clash with none."""
-    if learner not in LEARNERS:
-        raise SpanwrightError(
-            f"there is no learner {quoted(learner)}. {choices(learner, LEARNERS)}"
-        )
-    for option in sorted(used.union(off).difference(LEARNERS[learner].takes)):
+    takes = named("learner", learner, LEARNERS).takes
+    for option in sorted(used.union(off).difference(takes)):
         if able := [name for name, other in LEARNERS.items() if option in other.takes]:
             raise SpanwrightError(
                 f"the learner {learner} does not take {option}. Use {', '.join(able)}."

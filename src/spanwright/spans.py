@@ -55,6 +55,12 @@ def sentence_bounds(docs: Sequence[Doc]) -> tuple[Ints, Ints]:
     return np.concatenate([doc_bounds[:1], *ends]) + np.append(0, shifts), doc_bounds
 
 
+def locate(docs: Sequence[Doc], doc_bounds: Ints, token: int) -> tuple[Doc, int]:
+    """The Doc that holds one of the tokens laid end to end, and that token's place in it."""
+    number = int(doc_bounds.searchsorted(token, "right")) - 1
+    return docs[number], token - int(doc_bounds[number])
+
+
 def from_tags(docs: Sequence[Doc], column: str) -> list[SpanLayer | None]:
     """The spans that a token layer spells in each Doc; None where it holds a plain label."""
     ids, tags = numbered([tag for doc in docs for tag in doc.token_layers[column]])

@@ -4,7 +4,7 @@ import time
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option, Typer
+from typer import Option, Typer
 
 import spanwright as sw
 from spanwright.cli import options as opt
@@ -21,7 +21,7 @@ def _learning(metavar: str | None, help: str, *names: str) -> Any:
 @app.command()
 def train(
     task: opt.Task,
-    files: Annotated[list[str], Argument(metavar="FILE...", help="Labelled data.")],
+    files: opt.Files,
     output: opt.Output,
     dev: Annotated[
         str | None, Option(metavar="FILE", help="Held-out data, for stopping and calibration.")

@@ -14,6 +14,7 @@ from spanwright.errors import SpanwrightError, TemplateError
 _READING = "Reading files"
 
 Task = Annotated[str, Argument(metavar="TASK", help="tag (a label for each word) or spans.")]
+Files = Annotated[list[str], Argument(metavar="FILE...", help="Labelled data.")]
 Gold = Annotated[str, Argument(metavar="GOLD", help="A file with the right labels.")]
 Label = Annotated[
     str | None,

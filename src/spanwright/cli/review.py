@@ -21,14 +21,13 @@ if TYPE_CHECKING:
 
 app = Typer()
 
-Files = Annotated[list[str], Argument(metavar="FILE...", help="Labelled data.")]
 Folds = Annotated[int, Option(metavar="N", help="Folds of cross-validation.")]
 Seed = Annotated[int, Option(metavar="N", help="The same seed gives the same folds and models.")]
 
 
 @app.command()
 def check(
-    files: Files,
+    files: opt.Files,
     against: Annotated[
         str | None, Option(metavar="FILE", help="Test data: find what it shares with the rest.")
     ] = None,
@@ -59,7 +58,7 @@ def check(
 @app.command()
 def compare(
     task: opt.Task,
-    files: Files,
+    files: opt.Files,
     dev: Annotated[
         str | None, Option(metavar="FILE", help="Data to score on. Default: cross-validation.")
     ] = None,

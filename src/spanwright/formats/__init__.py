@@ -1,20 +1,18 @@
 """Stream Docs from and to files. See docs/formats.md."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from itertools import groupby
-from typing import Any, TypeVar
 
 from spanwright import files, schemes, spans
 from spanwright.arrays import batched
 from spanwright.doc import Doc
-from spanwright.errors import CorpusError, SpanwrightError, choices, quoted
+from spanwright.errors import CorpusError, named
 from spanwright.formats import conll, conllu, jsonl, text
 from spanwright.formats.columns import Columns
 from spanwright.formats.offsets import UNITS
 from spanwright.formats.options import Reading, Writing
 
 __all__ = ["Reading", "format_of_name", "read", "write"]
-T = TypeVar("T")
 
 READERS = {
     "conll": conll.read,
@@ -34,31 +32,25 @@ _EXTENSIONS = {
 _HEAD_LINES, _HEAD_CHARACTERS = 2_000, 1_000_000  # How much of a file tells its layout
 
 
-def _named(kind: str, name: str, known: dict[str, T]) -> T:
-    if name not in known:
-        raise SpanwrightError(f"there is no {kind} {quoted(name)}. {choices(name, known)}")
-    return known[name]
-
-
 def format_of_name(path: files.PathLike) -> str | None:
     return _EXTENSIONS.get(files.extension(path))
 
 
 def _format_of(path: files.PathLike, head: list[str], labelled: bool) -> str:
-    named = format_of_name(path)
-    if named in ("jsonl", "conllu"):
-        return named
+    by_name = format_of_name(path)
+    if by_name in ("jsonl", "conllu"):
+        return by_name
     if conllu.recognises(head):
         return "conllu"
     if jsonl.recognises(head):
         return "jsonl"
-    return "conll" if named or labelled or Columns(head).convincing else "text"
+    return "conll" if by_name or labelled or Columns(head).convincing else "text"
 
 
 def read(path: files.PathLike, options: Reading) -> Iterator[Doc]:
     source, lines = files.display_name(path), files.read_lines(path, options.encoding)
     if options.offsets:
-        _named("unit of offsets", options.offsets, UNITS)
+        named("unit of offsets", options.offsets, UNITS)
     weight = _HEAD_CHARACTERS // _HEAD_LINES
     head = next(batched(lines, lambda line: max(len(line), weight), _HEAD_CHARACTERS), [])
     if head and head[0].count("\0") * 4 > len(head[0]):
@@ -67,7 +59,7 @@ def read(path: files.PathLike, options: Reading) -> Iterator[Doc]:
             "--encoding utf-16-le or utf-16-be."
         )
     name = options.format or _format_of(path, head, options.labelled)
-    docs = _named("input format", name, READERS)(head, lines, source, options)
+    docs = named("input format", name, READERS)(head, lines, source, options)
     yield from docs if name in ("text", "paragraphs") else _with_spans(docs)
 
 
@@ -84,14 +76,10 @@ def _with_spans(docs: Iterable[Doc]) -> Iterator[Doc]:
         yield from batch
 
 
-def writer(name: str) -> Callable[[Iterable[Doc], Writing], Any]:
-    return _named("output format", name, WRITERS)
-
-
 def write(docs: Iterable[Doc], path: files.PathLike, name: str, scheme: str | None = None) -> None:
     """Write Docs, which must be tokenised if the format is one of NEED_TOKENS."""
     if scheme:
         scheme = schemes.scheme_named(scheme)
         docs = (spans.respelled(doc, scheme) for doc in docs)
-    chunks = writer(name)(docs, Writing(scheme))
+    chunks = named("output format", name, WRITERS)(docs, Writing(scheme))
     files.write_text(map("".join, batched(chunks, len, 1 << 16)), path)

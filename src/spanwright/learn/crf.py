@@ -125,7 +125,7 @@ class Trainer:
         self._sentences = _Sentences(problem.bounds, problem.gold, problem.importance, losses)
         labels, width, longest = problem.labels, padded(problem.labels), int(self._lengths.max())
         self.state = state = _Transitions(*(rows(labels + 1, width) for _ in range(7)))
-        initial = problem.start.transitions if problem.start else problem.transitions()
+        initial = problem.initial_transitions
         state.scores[:, :labels] = np.where(problem.allowed, initial, 0).T[:, :labels]
         state.squares[:] = 1
         state.allowed[:, :labels] = problem.allowed.T[:, :labels]

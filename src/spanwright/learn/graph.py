@@ -73,7 +73,7 @@ class GraphTrainer:
             _Part(p.linear(settings.pairs), p.features, p.features.dropout(self._random), p.labels)
             for p in problems
         ]
-        initial = [p.start.transitions if p.start else p.transitions() for p in problems]
+        initial = [p.initial_transitions for p in problems]
         self.transitions = [_Matrix(np.nan_to_num(x[:-1, :-1], neginf=0)) for x in initial]
         shapes = [
             (a.labels, b.labels)

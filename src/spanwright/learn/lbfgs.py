@@ -84,9 +84,7 @@ def crf_lbfgs(problem: Problem, settings: Settings) -> Fit:
     slopes = Linear.zeros(items, *model.weights.shape)
     real = np.arange(model.weights.shape[1]) < labels
     moves = problem.allowed[:labels, :labels]
-    transitions = (problem.start.transitions if problem.start else problem.transitions())[
-        :labels, :labels
-    ].copy()
+    transitions = problem.initial_transitions[:labels, :labels].copy()
     # The parameters are these cells of these arrays.
     arrays = model.weights, model.vector_weights, transitions
     cells = [

@@ -59,7 +59,7 @@ def perceptron(problem: Problem, settings: Settings) -> Fit:
     )
     model, width = problem.linear(settings.pairs), padded(labels)
     lag = Linear.zeros(problem.items, *model.weights.shape)._replace(mask=model.mask)
-    initial = problem.start.transitions if problem.start else problem.transitions()
+    initial = problem.initial_transitions
     moves = base_rows(np.concatenate([initial, initial.T, np.zeros_like(initial)])[:, :labels])
     gain = rows(labels + 1, width)  # The transitions keep changing, so no label can be skipped.
     gain[:labels, :labels], gain[:labels, labels:] = 1e30, np.nan

@@ -106,6 +106,10 @@ class Problem:
         full[~self.allowed] = -np.inf
         return full
 
+    @property
+    def initial_transitions(self) -> Floats:
+        return self.start.transitions if self.start else self.transitions()
+
     def linear(self, pairs: str | None = None, full: bool = False) -> Linear:
         """The weights to start from. Unless they must be `full`, rows may leave out a label."""
         count, labels = len(self.features.counts), self.labels

@@ -53,8 +53,7 @@ def misspelled(
         given = schemes.split_tag(tags[i])
         if given and (given[0].replace("M", "I"), given[1]) == schemes.split_tag(proper):  # BMES
             continue
-        number = int(doc_bounds.searchsorted(i, "right")) - 1
-        doc, token = docs[number], i - int(doc_bounds[number])
+        doc, token = spans.locate(docs, doc_bounds, i)
         if not given and not are_spans:
             raise spans.not_a_span_tag(doc.where(token), tags[i])
         kind, problem = "plain", f"{quoted(tags[i])} is not a span tag"

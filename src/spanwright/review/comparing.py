@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from spanwright import progress
-from spanwright.errors import CorpusError, SpanwrightError, choices, quoted
+from spanwright.errors import CorpusError, SpanwrightError, named
 from spanwright.features.recipe import Features, Recipe, read_templates
 from spanwright.features.templates import Functions, Template
 from spanwright.formats import Reading
@@ -134,12 +134,10 @@ def compare(
 
 
 def _learners(wanted: Iterable[str] | None) -> list[str]:
-    known = list(LEARNERS)
-    names = [wanted] if isinstance(wanted, str) else list(dict.fromkeys(wanted or ())) or known
+    names = [wanted] if isinstance(wanted, str) else list(dict.fromkeys(wanted or ()))
     for name in names:
-        if name not in known:
-            raise SpanwrightError(f"there is no learner {quoted(name)}. {choices(name, known)}")
-    return names
+        named("learner", name, LEARNERS)
+    return names or list(LEARNERS)
 
 
 def _usable(corpus: LabelledData, columns: Sequence[str]) -> LabelledData:

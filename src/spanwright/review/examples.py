@@ -1,17 +1,15 @@
 """A labelled corpus as sentences that remember where they came from."""
 
-import os
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
-from spanwright import files, schemes
+from spanwright import schemes
 from spanwright.arrays import bounds_of
-from spanwright.corpora import Source, labelled_docs
+from spanwright.corpora import Source, labelled_docs, require_examples
 from spanwright.doc import Doc, SpanLayer
-from spanwright.errors import CorpusError
 from spanwright.formats import Reading
 from spanwright.formats.columns import spells_spans
 from spanwright.review.broken import BrokenSpan, SpanFitter, misspelled
@@ -105,21 +103,13 @@ class LabelledData:
             self.scheme, faults, repaired = misspelled(*zip(*tagged, strict=True))
             self.broken += faults
         return [
-            next(repaired)
-            if isinstance(source, list)
-            else schemes.encode(self.fitter.flatten(doc, source), doc.sentence_bounds.tolist())
+            next(repaired) if isinstance(source, list) else self.fitter.tags(doc, source)
             for doc, source in zip(self.docs, sources, strict=True)
         ]
 
 
 def _read(data: Any, reading: Reading) -> list[Doc]:
-    if isinstance(data, tuple) and len(data) == 2 and isinstance(data[0], list):
-        sentences = lists.as_lists(data[0], "sentences")
-        pairs = zip(sentences, lists.matching(data[1], "labels", sentences), strict=True)
-        data = [Doc.from_words(words, tags=tags) for words, tags in pairs]
-        for number, doc in enumerate(data):
-            doc.source = f"sentences[{number}]"
-    if docs := list(labelled_docs(data, reading)):
-        return docs
-    name = files.display_name(data) if isinstance(data, str | os.PathLike) else "the data"
-    raise CorpusError(f"{name}: there are no examples. Add some.")
+    is_lists = isinstance(data, tuple) and len(data) == 2 and isinstance(data[0], list)
+    docs = lists.to_docs(*data) if is_lists else list(labelled_docs(data, reading))
+    require_examples(len(docs), data)
+    return docs

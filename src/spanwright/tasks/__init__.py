@@ -1,6 +1,6 @@
 """Tasks: what an item is, and how Docs become arrays and back."""
 
-from spanwright.errors import SpanwrightError, choices, quoted
+from spanwright.errors import named
 from spanwright.tasks.base import Annotator
 from spanwright.tasks.rules import RuleAnnotator
 from spanwright.tasks.sequence import SequenceAnnotator
@@ -12,6 +12,4 @@ KINDS: dict[str, type[Annotator]] = {**TASKS, "rules": RuleAnnotator}  # As mode
 
 
 def task_named(name: str) -> type[SequenceAnnotator]:
-    if not isinstance(name, str) or name not in TASKS:
-        raise SpanwrightError(f"there is no task {quoted(name)}. {choices(str(name), TASKS)}")
-    return TASKS[name]
+    return named("task", name, TASKS)

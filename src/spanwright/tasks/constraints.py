@@ -12,6 +12,7 @@ from spanwright.decode.automaton import Automaton
 from spanwright.doc import Doc
 from spanwright.errors import CorpusError, choices, quoted
 from spanwright.simd import padded
+from spanwright.spans import locate
 from spanwright.tasks import lists
 from spanwright.tasks.batch import Batch
 from spanwright.tasks.network import Scores
@@ -90,8 +91,8 @@ def from_docs(
         return None
 
     def where(token: int) -> str:
-        number = int(batch.doc_bounds.searchsorted(token, "right")) - 1
-        return batch.docs[number].where(token - int(batch.doc_bounds[number]))
+        doc, position = locate(batch.docs, batch.doc_bounds, token)
+        return doc.where(position)
 
     forced, forbidden = (
         [item for doc in batch.docs for item in _column(doc, name)] if name else []

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from spanwright.arrays import Ints, bounds_of
+from spanwright.doc import Doc
 from spanwright.errors import CorpusError, counted, quoted
 from spanwright.strings import Strings
 
@@ -67,6 +68,19 @@ def matching(values: Any, name: str, sentences: list[Any]) -> list[Any]:
             f"has {counted(len(sentences[number]), 'word')}: {quoted(sentences[number])}."
         )
     return examples
+
+
+def to_docs(sentences: Any, labels: Any, columns: Columns | None = None) -> list[Doc]:
+    """A Doc for each sentence that has words, with its labels as the layer "tags"."""
+    sentences = as_lists(sentences, "sentences")
+    layers = {name: matching(values, name, sentences) for name, values in (columns or {}).items()}
+    layers["tags"] = matching(labels, "labels", sentences)
+    docs = []
+    for number, words in enumerate(sentences):
+        if len(words):
+            docs.append(Doc.from_words(words, **{k: v[number] for k, v in layers.items()}))
+            docs[-1].source = f"sentences[{number}]"
+    return docs
 
 
 def to_tokens(

@@ -4,13 +4,11 @@ from collections.abc import Sequence
 from itertools import chain
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from spanwright.arrays import Ints, bounds_of
 from spanwright.doc import Doc
 from spanwright.errors import CorpusError, counted, quoted
 from spanwright.schemes import split_tag
-from spanwright.spans import sentence_bounds
+from spanwright.spans import locate, sentence_bounds
 
 
 def same_words(gold: Sequence[Doc], predicted: Sequence[Doc]) -> Ints:
@@ -30,8 +28,7 @@ def _word_at(docs: Sequence[Doc], token: int, side: str) -> str:
     bounds = bounds_of(len(doc.token_offsets) for doc in docs)
     if token >= bounds[-1]:
         return f"there are only {counted(token, 'word')} in {side}"
-    number = int(np.searchsorted(bounds, token, "right")) - 1
-    doc, position = docs[number], token - int(bounds[number])
+    doc, position = locate(docs, bounds, token)
     return f"{doc.where(position)} has {quoted(doc.words[position])}"
 
 

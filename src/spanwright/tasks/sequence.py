@@ -204,17 +204,15 @@ class SequenceAnnotator(Annotator):
         return inputs, constraints.from_docs(self, batch, self.decoding.force, self.decoding.forbid)
 
     def annotate(self, batch: Batch, layer: str) -> None:
-        given = self.read(batch)
-        paths, probabilities = [], []
-        for scores in self.scores(*given):
+        paths, probabilities, found = [], [], []
+        for scores in self.scores(*self.read(batch)):
             paths.append(self.best_path(scores))
             probabilities.append(self.probabilities(scores, paths[-1]))
+            if self.decoding.nbest:
+                for some in self._alternatives([scores], self.decoding.nbest):
+                    found.append([alternative._asdict() for alternative in some])
         self.fill(batch, layer, np.concatenate(paths), np.concatenate(probabilities))
         if self.decoding.nbest:
-            found = [
-                [a._asdict() for a in some]
-                for some in self._alternatives(self.scores(*given), self.decoding.nbest)
-            ]
             owned = pairwise(batch.bounds.searchsorted(batch.doc_bounds).tolist())
             for doc, (first, last) in zip(batch.docs, owned, strict=True):
                 doc.meta[f"{layer}_nbest"] = found[first:last]

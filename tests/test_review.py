@@ -212,3 +212,10 @@ def test_commands(file):
     assert "neighbouring words" in run(*compare).stdout
     found = json.loads(run(*compare, "--no-ablate", "--json").stdout)
     assert (found["metric"], found["ablations"], found["learners"][0]["name"]) == ("f1", [], "crf")
+
+
+def test_labels_come_from_one_field_as_in_training(file):
+    path = file('{"tokens": ["a"], "tags": ["X"]}\n{"tokens": ["b"], "pos": ["V"]}', "a.jsonl")
+    for review in lambda: sw.check(path), lambda: sw.compare("tag", path):
+        with pytest.raises(sw.CorpusError, match=r"a.jsonl:2: there is no column 'tags'"):
+            review()

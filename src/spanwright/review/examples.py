@@ -57,6 +57,7 @@ class LabelledData:
         if task is not None:
             task_named(task)
         self._label = None if label is None else str(label)
+        self._find_tags = gold.Tags(self._label)
         self.docs, self.tokenizer = _read(data, reading), tokenizer
         self.task = task or self._recognise_task()
         self.column: str | None = None  # Where the labels were found
@@ -70,7 +71,7 @@ class LabelledData:
             self.examples += (Example(doc, a, words[a:b], tags[a:b]) for a, b in bounds)
 
     def _tags(self, doc: Doc) -> list[str]:
-        self.column, tags = gold.tags(doc, self._label)
+        self.column, tags = self._find_tags(doc)
         return tags
 
     def _span_source(self, doc: Doc) -> SpanLayer | list[str]:

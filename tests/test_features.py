@@ -109,7 +109,8 @@ def test_training_and_tagging_see_the_named_features(seed, cache_bytes, labels, 
     rng, templates = np.random.default_rng(seed), parse_templates(TEMPLATES.splitlines(), FUNCTIONS)
     sentences, tokens, bounds = sample(rng, 12)
     positions, types = tokens.distinct()
-    found = Extraction(Plan(templates, FUNCTIONS), types, positions, bounds, 12, 10**6)
+    plan = Plan(templates, FUNCTIONS)
+    found = Extraction(plan, plan.attributes.complete(types), positions, bounds, bounds[12], 10**6)
     table = found.table(np.ones(len(found.counts), bool))
     row_of = {name: row for row, name in enumerate(map(table.name, range(table.row_count)))}
 
@@ -138,7 +139,9 @@ def test_training_and_tagging_see_the_named_features(seed, cache_bytes, labels, 
 def test_too_many_features_lose_the_rarest():
     positions, types = Strings.of(["a"] * 9 + ["b"] * 5 + ["c", "d", "e"]).distinct()
     plan = Plan(parse_templates(["word[0]"]), {})
-    found = Extraction(plan, types, positions, np.array([0, 17]), 1, max_rows=3)
+    found = Extraction(
+        plan, plan.attributes.complete(types), positions, np.array([0, 17]), 17, max_rows=3
+    )
     table = found.table(np.ones(len(found.counts), bool))
     assert list(map(table.name, range(1, table.row_count))) == ["word[0]=a", "word[0]=b"]
 
@@ -153,7 +156,7 @@ def test_templates_expand_and_print():
         "bias",
     ]
     printed = list(map(str, parse_templates(lines, default="bias")))
-    assert printed == ["lower[-1] & $2[1]", "lower[0] & $2[1]", "lower{-2,-1,2}", "bias"]
+    assert printed == ["lower[-1] & $2[1]", "lower[0] & $2[1]", "lower{-2..-1,2}", "bias"]
     printed += ["transition & gazetteer[0]", "cluster.prefix4[1]", "vector[-1]"]
     assert list(map(str, parse_templates(printed))) == printed
 

@@ -21,17 +21,20 @@ def operations(x, out):
     store(out, 3, 0, simd.maximum(a, b))
     store(out, 4, 0, simd.zero_below(a, b))
     store(out, 5, 0, simd.exp(a))
+    store(out, 6, 0, a / b)
+    store(out, 7, 0, simd.log(simd.exp(a)))
     return simd.lane_sum(a), simd.lane_max(a), simd.at_least(a, b)
 
 
 @pytest.mark.parametrize("seed", range(10))
 def test_operations_match_numpy(seed):
     a, b, c = x = np.random.default_rng(seed).uniform(-80, 80, (3, 16)).astype(np.float32)
-    out = simd.rows(6, 16)
+    out = simd.rows(8, 16)
     total, top, mask = operations(x, out)
     expected = [a + b, a - b, a * b + 2 * c, np.maximum(a, b), a * (a >= b)]
     np.testing.assert_allclose(out[:5], expected, rtol=1e-5, atol=1e-3)
     np.testing.assert_allclose(out[5], np.exp(a.astype(float)), rtol=1e-5)
+    np.testing.assert_allclose(out[6:], [a / b, a], rtol=1e-6, atol=2e-5)
     assert total == pytest.approx(a.sum(), abs=1e-3)
     assert top == a.max()
     assert mask == sum(1 << i for i in range(16) if a[i] >= b[i])
@@ -41,7 +44,7 @@ def test_operations_match_numpy(seed):
 @pytest.mark.parametrize("shape", [(2, 16), (3, 15)])
 def test_vectors_are_bounds_checked(shape):
     with pytest.raises(IndexError):
-        operations(np.zeros(shape, np.float32), simd.rows(6, 16))
+        operations(np.zeros(shape, np.float32), simd.rows(8, 16))
 
 
 @pytest.mark.parametrize("spread", [1, 1 << 40])  # The second puts every key in one bucket.

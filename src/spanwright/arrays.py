@@ -24,6 +24,12 @@ def bounds_of(lengths: Iterable[int] | NDArray[Any]) -> Ints:
     return bounds
 
 
+def ranges(starts: Ints, sizes: Ints) -> Ints:
+    """Ranges end to end: the starts [5, 0] and the sizes [2, 3] give [5, 6, 0, 1, 2]."""
+    bounds = bounds_of(sizes)
+    return np.repeat(starts - bounds[:-1], sizes) + np.arange(bounds[-1])
+
+
 def numbered(values: Sequence[T]) -> tuple[Ints, list[T]]:
     """The position of each value among the distinct ones, and those in order of arrival."""
     number = {value: i for i, value in enumerate(dict.fromkeys(values))}

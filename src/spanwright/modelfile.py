@@ -15,6 +15,7 @@ from spanwright import __version__
 from spanwright.arrays import bounds_of
 from spanwright.errors import ModelError, SpanwrightError
 from spanwright.strings import Strings, decode, encode
+from spanwright.weights import Weights, dense_width
 
 T = TypeVar("T")
 VERSION = 1
@@ -103,6 +104,18 @@ class Folder:
         array = np.frombuffer(self._archive.read(self._prefix + name), dtype)
         require(not shape or len(array) == math.prod(shape), f"{name} has the wrong size")
         return array.astype(dtype.newbyteorder("=")).reshape(shape or -1)
+
+    def put_weights(self, weights: Weights) -> None:
+        self.put("row_sizes.u16", weights.sizes)
+        self.put("weight_labels.u16", weights.labels)
+        self.put("weights.f32", weights.values)
+
+    def get_weights(self, row_count: int, labels: int) -> Weights:
+        require(4 * row_count * dense_width(labels) <= MAX_BYTES, "the weights are too large")
+        sizes = self.get("row_sizes.u16", row_count)
+        columns = self.get("weight_labels.u16", int(sizes.sum()))
+        require((columns < labels).all(), "a weight's label is out of range")
+        return Weights(labels, sizes, columns, self.get_scores("weights", len(columns)))
 
     def put_strings(self, name: str, values: Strings) -> None:
         chars, offsets = values.packed()

@@ -1,8 +1,8 @@
 """Sixteen float32 lanes as one value inside kernels, and a few machine operations.
 
 Rows of scores are too short for LLVM's loop vectoriser, so kernels spell the vectors out.
-Everything here is portable LLVM IR, lowered to whatever the CPU has. `+`, `-` and `*` work
-lane by lane.
+Everything here is portable LLVM IR, lowered to whatever the CPU has. `+`, `-`, `*` and `/`
+work lane by lane.
 """
 
 import math
@@ -138,6 +138,7 @@ _arithmetic(operator.add, "fadd")
 _arithmetic(operator.iadd, "fadd")
 _arithmetic(operator.sub, "fsub")
 _arithmetic(operator.mul, "fmul")
+_arithmetic(operator.truediv, "fdiv")
 
 
 @_operation(_VECTOR, None, types.int64, types.int64)
@@ -215,6 +216,20 @@ def exp(builder: Any, x: Any) -> Any:
         series = _fma(builder, series, r, _all(1 / math.factorial(power)))
     exponent = builder.shl(builder.bitcast(shifted, _INTS), ir.Constant(_INTS, [23] * LANES))
     return builder.bitcast(builder.add(builder.bitcast(series, _INTS), exponent), _FLOATS)
+
+
+@_operation(_VECTOR, _VECTOR)
+def log(builder: Any, x: Any) -> Any:
+    """The natural logarithm of normal, positive numbers, with an error under 1e-5."""
+    # x = 2 ** n * m with m in [1, 2), and log m = 2 atanh((m - 1) / (m + 1)).
+    bits, shift = builder.bitcast(x, _INTS), ir.Constant(_INTS, [23] * LANES)
+    n = builder.sub(builder.ashr(bits, shift), ir.Constant(_INTS, [127] * LANES))
+    m = builder.bitcast(builder.sub(bits, builder.shl(n, shift)), _FLOATS)
+    z = builder.fdiv(builder.fsub(m, _all(1.0)), builder.fadd(m, _all(1.0)))
+    square, series = builder.fmul(z, z), _all(2 / 9)
+    for power in 7, 5, 3, 1:
+        series = _fma(builder, series, square, _all(2 / power))
+    return _fma(builder, builder.sitofp(n, _FLOATS), _all(math.log(2)), builder.fmul(series, z))
 
 
 @_operation(types.int64, None, types.int64, types.int64)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spanwright.arrays import Chars, Ints, bounds_of
+from spanwright.arrays import Chars, Ints, bounds_of, ranges
 from spanwright.index import Index
 from spanwright.kernel import inline, kernel
 from spanwright.simd import combine, mix
@@ -83,7 +83,7 @@ class Strings(NamedTuple):
         """A copy whose strings lie end to end, with nothing else in `chars`."""
         starts, ends = self.offsets.reshape(-1, 2).T
         bounds = bounds_of(ends - starts)
-        chars = self.chars[np.repeat(starts - bounds[:-1], ends - starts) + np.arange(bounds[-1])]
+        chars = self.chars[ranges(starts, ends - starts)]
         chars.flags.writeable = False  # Like encoded text, so that kernels compile once.
         return Strings(chars, np.stack([bounds[:-1], bounds[1:]], 1).reshape(self.offsets.shape))
 
@@ -98,18 +98,40 @@ class Strings(NamedTuple):
 
     def column(self, column: int = 0) -> list[str]:
         """One column as Python strings."""
-        ranges = self.offsets[:, 2 * column : 2 * column + 2]
-        if not len(ranges):
+        offsets = self.offsets[:, 2 * column : 2 * column + 2]
+        if not len(offsets):
             return []
-        low = ranges[:, 0].min()
-        text = decode(self.chars[low : ranges[:, 1].max()])
-        starts, ends = (ranges - low).T.tolist()
+        low = offsets[:, 0].min()
+        text = decode(self.chars[low : offsets[:, 1].max()])
+        starts, ends = (offsets - low).T.tolist()
         return [text[start:end] for start, end in zip(starts, ends, strict=True)]
 
     def distinct(self) -> tuple[Ints, "Strings"]:
         """The distinct rows in order of arrival, after the position of each row among them."""
         ids, first = Index(min(len(self.offsets) // 8, 1 << 16)).add(self.hashes())
         return ids - np.int64(1), self.take(first).packed()
+
+
+class Gatherer:
+    """Gathers batches of tokens, keeping only each batch's distinct rows."""
+
+    def __init__(self) -> None:
+        self._types: list[Strings] = []
+        self._tokens, self._count = [np.empty(0, np.int64)], 0
+
+    def add(self, tokens: Strings) -> None:
+        positions, types = tokens.distinct()
+        self._tokens.append(positions + self._count)
+        self._types.append(types)
+        self._count += len(types.offsets)
+
+    def distinct(self, width: int = 1) -> tuple[Ints, Strings]:
+        """As `Strings.distinct`, for all the batches. If there were none, rows have this width."""
+        tokens = np.concatenate(self._tokens)
+        if len(self._types) == 1:
+            return tokens, self._types[0]
+        positions, types = concatenate(self._types or [Strings.of(*[[]] * width)]).distinct()
+        return positions[tokens], types
 
 
 def side_by_side(tables: Sequence[Strings]) -> Strings:

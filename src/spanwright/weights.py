@@ -4,12 +4,13 @@ Only the differences between labels' scores matter, so a dense row can do withou
 label. That saves a whole vector for 17 labels (universal tags; four types of span), 33 or 49.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from spanwright.arrays import Flags, Floats, Ids
+from spanwright.arrays import Flags, Floats, Ids, bounds_of, ranges
 from spanwright.kernel import inline, kernel
 from spanwright.simd import LANES, Vector, fma, load, padded, prefetch, rows, splat
 
@@ -103,6 +104,21 @@ class Weights(NamedTuple):
     def exact(cls, dense: Floats, label_count: int) -> "Weights":
         return cls.rounded(np.ascontiguousarray(dense, np.float32), label_count, 2.0**-30)
 
+    @classmethod
+    def beside(cls, blocks: Sequence["Weights"]) -> "Weights":
+        """The labels of all the blocks in turn, which have the same rows."""
+        if len(blocks) == 1:
+            return blocks[0]
+        sizes = np.sum([block.sizes for block in blocks], axis=0, dtype=np.uint16)
+        places, count = bounds_of(sizes), 0
+        labels, values = np.empty(places[-1], np.uint16), np.empty(places[-1], np.float32)
+        for block in blocks:
+            mine = ranges(places[:-1], block.sizes.astype(np.int64))
+            labels[mine], values[mine] = block.labels + count, block.values
+            places[:-1] += block.sizes
+            count += block.label_count
+        return cls(count, sizes, labels, values)
+
     def row(self, start: int, row: int) -> Floats:
         """One row, whose weights begin at `start`."""
         weights, mine = (
@@ -118,9 +134,9 @@ class Weights(NamedTuple):
         kept[:always] = True
         return self._replace(sizes=self.sizes[kept]), kept
 
-    def dense(self) -> Floats:
+    def dense(self, width: int | None = None) -> Floats:
         """Rows of whole vectors. If the last label is left out, the others are relative to it."""
-        dense = rows(len(self.sizes), dense_width(self.label_count))
+        dense = rows(len(self.sizes), width or dense_width(self.label_count))
         _spread(self.sizes, self.labels, self.values, dense)
         return dense
 

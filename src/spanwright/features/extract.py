@@ -12,7 +12,6 @@ from spanwright.features.plan import (
     RESERVED,
     TEMPLATE,
     Plan,
-    find_neighbours,
     make_keys,
 )
 from spanwright.features.table import FeatureTable
@@ -24,15 +23,30 @@ MIN_JOINT_COUNT = 2  # Most conjunctions occur once; those add memory, and no ac
 
 
 @kernel
-def _gather(local: Ids, placed: Ints, joint: Ids, near: Ids, rows: Ids, out: Ids) -> None:
-    """out[t] becomes the rows of token t's features: the local ones as placed, then the joint."""
+def _gather(local: Ids, placed: Ints, joint: Ids, near: Ids, out: Ids) -> None:
     for t in range(len(out)):
         mine = out[t]
         for s in range(len(placed)):
             seen = near[np.uint64(placed[s, 0]), t]
             mine[s] = local[np.uint32(seen), np.uint64(placed[s, 1])]
-        for s in range(len(joint)):
-            mine[np.uint64(len(placed) + s)] = rows[np.uint32(joint[s, t])]
+        for s in range(joint.shape[1]):
+            mine[np.uint64(len(placed) + s)] = joint[t, s]
+
+
+@kernel
+def _renumber(features: Ids, rows: Ids, out: Ids) -> None:
+    for t in range(len(out)):
+        for s in range(len(features)):
+            out[t, s] = rows[np.uint32(features[s, t])]
+
+
+def gather(plan: Plan, local: Ids, joint: Ids, near: Ids) -> Ids:
+    """Each token's rows, the local ones as placed and then the joint, from those of each type
+    and of each token.
+    """
+    out = np.empty((len(joint), len(plan.placed) + len(plan.joint)), np.int32)
+    _gather(local, plan.placed, joint, near, out)
+    return out
 
 
 class Extraction:
@@ -53,21 +67,23 @@ class Extraction:
         trained: int,
         max_rows: int,
         min_joint: int = MIN_JOINT_COUNT,
+        focus: Ints | None = None,
     ) -> None:
-        """`tokens` are positions in `types`. Only the first `trained` sentences are counted."""
-        self._plan, self._bounds, self._min_joint = plan, bounds, min_joint
-        self._types = plan.attributes.complete(types)
-        self._tokens = ids = (tokens + RESERVED).astype(np.int32)
+        """`tokens` are positions in the completed `types`. Features are found at every token, or
+        at those in `focus`, and only those at the first `trained` of these places are counted.
+        """
+        self._plan, self._types, self._min_joint = plan, types, min_joint
+        self._trained, self._place = trained, (tokens, bounds, focus)
         self._hashes = plan.type_hashes(RESERVED + len(types.offsets))
-        plan.attributes.hash(self._types, self._hashes[RESERVED:])
-        self._trained = bounds[trained]
-        self._frequency = np.bincount(ids[: self._trained], minlength=len(self._hashes))
-        self._frequency[[BEFORE, AFTER]] = trained
+        plan.attributes.hash(types, self._hashes[RESERVED:])
+        end = trained if focus is None else np.append(focus, len(tokens))[trained]
+        self._frequency = np.bincount(tokens[:end] + RESERVED, minlength=len(self._hashes))
+        self._frequency[[BEFORE, AFTER]] = bounds.searchsorted(end)
 
         # Number all features, template by template; then give rows to the frequent ones.
         local = np.empty((len(plan.local), len(self._hashes)), np.int32)
-        joint = np.empty((len(plan.joint), len(tokens)), np.int32)
-        near = self._neighbours()
+        near = plan.near(*self._place)
+        joint = np.empty((len(plan.joint), near.shape[1]), np.int32)
         found = [self._number(number, near, local, joint) for number in range(len(plan.templates))]
         counts = np.concatenate([counts for _, counts in found])
         least = 1
@@ -88,16 +104,13 @@ class Extraction:
         templates = [*plan.local[plan.placed[:, 1], TEMPLATE], *plan.joint[:, TEMPLATE]]
         self.fallbacks: Ids = np.array(templates, np.int32)
         self.counts = np.concatenate([np.full(len(sizes), np.inf), counts[kept]])
-        self.features: Ids = np.empty((len(tokens), len(templates)), np.int32)
-        by_type = np.ascontiguousarray(rows[local].T)
-        _gather(by_type, plan.placed, joint, near, rows, self.features)
+        by_type, by_token = (np.empty(ids.shape[::-1], np.int32) for ids in (local, joint))
+        _renumber(local, rows, by_type)
+        _renumber(joint, rows, by_token)
+        del joint
+        self.features = gather(plan, by_type, by_token, near)
         self.vectors = plan.embed(self._types, RESERVED)
         self.vector_ids = np.ascontiguousarray(near[plan.vector_places].T)
-
-    def _neighbours(self) -> Ids:
-        near = np.empty((len(self._plan.offsets), len(self._tokens)), np.int32)
-        find_neighbours(self._tokens, self._bounds, self._plan.offsets, near)
-        return near
 
     def _number(self, template: int, near: Ids, local: Ids, joint: Ids) -> tuple[Ints, Ints]:
         """Number a template's features from 0 in `local` or `joint`; return origins and counts.
@@ -126,7 +139,7 @@ class Extraction:
 
     def table(self, keep: Flags) -> FeatureTable:
         """Name the features whose rows are flagged in `keep`."""
-        plan, position, near = self._plan, len(self._origins), self._neighbours()
+        plan, position, near = self._plan, len(self._origins), self._plan.near(*self._place)
         cells = []  # For each template, (features, atoms) positions in the matrix of hashes
         for template, origins in enumerate(self._origins):
             cells.append(

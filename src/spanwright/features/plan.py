@@ -43,6 +43,18 @@ def find_neighbours(types: Ids, bounds: Ints, offsets: Ints, near: Ids) -> None:
 
 
 @kernel
+def _neighbours_at(types: Ids, bounds: Ints, focus: Ints, offsets: Ints, near: Ids) -> None:
+    """The same for only the tokens in `focus`, which rises."""
+    for n in range(len(offsets)):
+        run = 0
+        for i in range(len(focus)):
+            while bounds[run + 1] <= focus[i]:
+                run += 1
+            t = focus[i] + offsets[n]
+            near[n, i] = BEFORE if t < bounds[run] else AFTER if t >= bounds[run + 1] else types[t]
+
+
+@kernel
 def make_keys(slots: Ints, hashes: Ints, near: Ids, keys: Ints) -> None:
     """keys[s, t] becomes the key of slot s at item t, whose types are near[:, t]."""
     for s in range(len(slots)):
@@ -101,6 +113,16 @@ class Plan:
     def columns(self) -> list[str]:
         """The extra input columns that the templates read."""
         return self.attributes.columns
+
+    def near(self, tokens: Ints, bounds: Ints, focus: Ints | None = None) -> Ids:
+        """For each offset, the type there, as seen from each token or from those in `focus`."""
+        types = np.add(tokens, RESERVED, dtype=np.int32)
+        near = np.empty((len(self.offsets), len(tokens if focus is None else focus)), np.int32)
+        if focus is None:
+            find_neighbours(types, bounds, self.offsets, near)
+        else:
+            _neighbours_at(types, bounds, focus, self.offsets, near)
+        return near
 
     def embed(self, types: Strings, skipped: int = 0) -> Floats:
         """The vector of each completed type, after some rows of zeros."""

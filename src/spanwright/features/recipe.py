@@ -1,7 +1,7 @@
 """Everything that says how tokens become features: templates, functions and resources."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from spanwright import files
@@ -9,8 +9,17 @@ from spanwright.arrays import Ints
 from spanwright.errors import ModelError, TemplateError, quoted
 from spanwright.features.attributes import call
 from spanwright.features.plan import Plan
+from spanwright.features.relations import PARSE_COLUMNS, parse_column
 from spanwright.features.resources import KINDS, Resources
-from spanwright.features.templates import Attribute, Functions, Template, parse_templates
+from spanwright.features.templates import (
+    CHARACTER,
+    TASK_COLUMNS,
+    Attribute,
+    Functions,
+    Template,
+    is_shorthand,
+    parse_templates,
+)
 from spanwright.modelfile import Folder, field, strings
 from spanwright.strings import Strings, side_by_side
 
@@ -20,7 +29,7 @@ Features = files.PathLike | Iterable[str]  # A file of templates, or their lines
 def read_templates(features: Features | None, functions: Functions, default: str) -> list[Template]:
     source, lines = "features", ["default"]
     if isinstance(features, str) and (
-        "\n" in features or features.endswith(("]", "}")) or features == "default"
+        "\n" in features or features.endswith(("]", "}")) or is_shorthand(features)
     ):
         lines = features.splitlines()
     elif isinstance(features, str | os.PathLike):
@@ -31,10 +40,17 @@ def read_templates(features: Features | None, functions: Functions, default: str
 
 
 class Recipe:
-    """`plan` scores labels, and `pair_plan` pairs of labels. Both read the same rows of tokens."""
+    """`plan` scores labels, and `pair_plan` pairs of labels. Both read the same rows of tokens.
+
+    `character_plan` reads letters. `provided` names the TASK_COLUMNS that the task works out.
+    """
 
     def __init__(
-        self, templates: list[Template], functions: Functions, resources: Resources
+        self,
+        templates: list[Template],
+        functions: Functions,
+        resources: Resources,
+        provided: Collection[str] | None = None,
     ) -> None:
         read = list(dict.fromkeys(atom.attribute for t in templates for atom in t.atoms))
         names = {attribute.name for attribute in read}
@@ -44,28 +60,49 @@ class Recipe:
             if Attribute(name).code or name in KINDS:
                 raise TemplateError(f"{name} is a built-in attribute. Rename your function.")
         columns = list(dict.fromkeys(attribute.column for attribute in read if attribute.column))
-        self.columns = [name for name in columns if name[0] != "@"]  # What the input must have
         self._derived = [name[1:] for name in columns if name[0] == "@"]
+        for name in sorted(TASK_COLUMNS.keys() & set(self._derived) - set(provided or ())):
+            raise TemplateError(f"only {TASK_COLUMNS[name]} can read {name}. Remove that template.")
+        if provided is not None and any(template.pairwise for template in templates):
+            raise TemplateError("only tag and spans have transitions. Remove that template.")
+        self._derived = [name for name in self._derived if f"@{name}" != CHARACTER]
+        columns += [needed for name in self._derived for needed in PARSE_COLUMNS.get(name, ())]
+        self.columns = [
+            x for x in dict.fromkeys(columns) if x[0] != "@"
+        ]  # The input must have them.
         needed = [name for name in KINDS if name in (*names, *self._derived)]
         for name in needed:
             if name not in resources.given():
                 raise TemplateError(f"the templates read {name}. Give it with {KINDS[name][1]}.")
         self.resources = Resources(**{name: resources.given()[name] for name in needed})
         ordered = [*self.columns, *(f"@{name}" for name in self._derived)]
-        single, pairwise = ([t for t in templates if t.pairwise == flag] for flag in (False, True))
+        letters = [t for t in templates if t.reads_characters]
+        words = [t for t in templates if not t.reads_characters]
+        single, pairwise = ([t for t in words if t.pairwise == flag] for flag in (False, True))
         self.plan = Plan(single, self.functions, ordered, self.resources.vector)
         self.pair_plan = Plan(pairwise, self.functions, ordered) if pairwise else None
+        self.character_plan = Plan(letters, self.functions, [CHARACTER]) if letters else None
+        self.bag_plans = [self.plan, *filter(None, [self.character_plan])]
 
     @property
     def derives(self) -> bool:
         return bool(self._derived)
 
-    def complete(self, tokens: Strings, bounds: Ints, doc_bounds: Ints) -> Strings:
+    def complete(
+        self, tokens: Strings, bounds: Ints, doc_bounds: Ints, provided: Mapping[str, Strings] = {}
+    ) -> Strings:
         """Add the derived columns to rows of a word and its `columns`."""
         if not self._derived:
             return tokens
-        words = tokens.only(0)
-        added = [self.resources.column(name, words, bounds, doc_bounds) for name in self._derived]
+        words, added = tokens.only(0), []
+        for name in self._derived:
+            if name in PARSE_COLUMNS:
+                given = {x: tokens.only(1 + self.columns.index(x)) for x in PARSE_COLUMNS[name]}
+                added.append(parse_column(name, words, given, bounds))
+            elif name in provided:
+                added.append(provided[name])
+            else:
+                added.append(self.resources.column(name, words, bounds, doc_bounds))
         return side_by_side([tokens, *added])
 
     def save(self, folder: Folder, words: Strings) -> dict[str, Any]:
@@ -87,8 +124,9 @@ class Recipe:
 
     @classmethod
     def load(
-        cls, record: dict[str, Any], folder: Folder, functions: Functions, where: str
-    ) -> "Recipe":
+        cls, record: dict[str, Any], folder: Folder, functions: Functions, where: str,
+        provided: Collection[str] | None = None,
+    ) -> "Recipe":  # fmt: skip
         probes = field(record, "functions", dict)
         for name, samples in probes.items():
             if name not in functions:
@@ -105,6 +143,6 @@ class Recipe:
         resources = Resources.load(field(record, "resources", dict), folder)
         try:
             templates = parse_templates(strings(record, "templates"), probes)
-            return cls(templates, {name: functions[name] for name in probes}, resources)
+            return cls(templates, {name: functions[name] for name in probes}, resources, provided)
         except TemplateError as error:
             raise ValueError(error) from error

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from spanwright import schemes, unicode
-from spanwright.arrays import Ints, bounds_of, numbered
+from spanwright import schemes
+from spanwright.arrays import Ints, bounds_of
 from spanwright.features.matching import Patterns, WordList, longest_first
+from spanwright.features.relations import folded_ids
 from spanwright.features.vectors import WordVectors
 from spanwright.modelfile import Folder
 from spanwright.strings import Strings
@@ -80,8 +81,7 @@ class Resources:
 def _elsewhere(words: Strings, bounds: Ints, doc_bounds: Ints) -> Strings:
     """How the document's other occurrences of each word are cased, where no sentence starts."""
     positions, distinct = words.distinct()
-    texts = distinct.column()
-    same = numbered(list(map(unicode.fold, texts)))[0][positions]
+    texts, same = distinct.column(), folded_ids(words)[0]
     docs = np.repeat(np.arange(len(doc_bounds) - 1), np.diff(doc_bounds))
     groups = np.unique(docs * len(texts) + same, return_inverse=True)[1]
     codes = np.zeros(len(groups), np.int64)

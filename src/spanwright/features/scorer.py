@@ -7,31 +7,17 @@ row when the type is first met. A token then costs a few row additions and its j
 import numpy as np
 
 from spanwright.arrays import Floats, Ids, Ints
-from spanwright.features.extract import Extraction
-from spanwright.features.plan import RESERVED, TEMPLATE, Plan, find_neighbours, make_keys
+from spanwright.features.finder import Finder, find_rows
+from spanwright.features.plan import RESERVED, Plan, find_neighbours
 from spanwright.features.table import FeatureTable
-from spanwright.index import Index, fetch_ahead, id_of
-from spanwright.kernel import helper, kernel
+from spanwright.index import Index
+from spanwright.kernel import kernel
 from spanwright.simd import LANES, load, padded, prefetch, rows, splat, store
 from spanwright.strings import Strings
 from spanwright.weights import Weights, prefetch_rows, project
 
 CACHE_BYTES = 64 << 20  # For each thread. A full cache starts afresh.
 _AHEAD = 12  # Tokens between the prefetch of a folded row and its use
-
-
-@helper
-def _find_rows(
-    slots: Ints, hashes: Ints, near: Ids, index: Ints, unknown: int, keys: Ints, found: Ids
-) -> None:
-    """found[i, s] becomes the row of weights for slot s at item i. See FeatureTable."""
-    make_keys(slots, hashes, near, keys)
-    for s in range(len(slots)):
-        mine, fallback = keys[s], slots[s, TEMPLATE]
-        for i in range(len(mine)):
-            fetch_ahead(index, mine, i)
-            number = id_of(index, mine[i])
-            found[i, s] = fallback + (unknown + number - 1 - fallback) * (number != 0)
 
 
 @kernel
@@ -42,7 +28,7 @@ def _fold(
     """For the types from `first`, sum the local slots in members[g] into part g of `folded`."""
     for i in range(len(found)):
         types[0, i] = first + i
-    _find_rows(slots, hashes, types, index, unknown, keys, found)
+    find_rows(slots, hashes, types, index, unknown, keys, found)
     width = weights.shape[1]
     for i in range(len(found)):
         prefetch_rows(weights, found, i)
@@ -62,7 +48,7 @@ def _score(
 ) -> None:  # fmt: skip
     """Add up each token's joint slots, and its folded rows: (row of near, part) in `window`."""
     find_neighbours(types, bounds, offsets, near)
-    _find_rows(slots, hashes, near, index, unknown, keys, found)
+    find_rows(slots, hashes, near, index, unknown, keys, found)
     width = weights.shape[1]
     for t in range(len(types)):
         prefetch_rows(weights, found, t)
@@ -117,10 +103,7 @@ class Scorer:
         self._weights, self._unknown = weights.dense(), len(table.templates)
         self._base = rows(1, padded(weights.label_count))
         self._base[0, weights.label_count :] = -np.inf
-        keys = table.keys()
-        self._index = Index(len(keys))
-        if len(self._index.add(keys)[1]) != len(keys) or len(weights.sizes) != table.row_count:
-            raise ValueError("the features do not match the weights")
+        self._finder = Finder(plan, table)
         # Offsets at which the same slots apply share a part of the folded row.
         by_offset: dict[int, tuple[int, ...]] = {}
         for offset, slot in plan.placed.tolist():
@@ -166,22 +149,21 @@ class Scorer:
         near = np.empty((len(plan.offsets), count), np.int32)
         keys, found = np.empty((slots, count), np.int64), np.empty((count, slots), np.int32)
         _score(
-            plan.joint, self._window, cache.hashes, self._index.slots, self._unknown, self._weights,
-            cache.folded, types, bounds, plan.offsets, near, keys, found, self._base, scores,
+            plan.joint, self._window, cache.hashes, self._finder.slots, self._unknown,
+            self._weights, cache.folded, types, bounds, plan.offsets, near, keys, found, self._base, scores,
         )  # fmt: skip
         self._idle.append(cache)
         return scores
 
     def evidence(self, tokens: Strings, bounds: Ints) -> tuple[Ids, Floats]:
         """What `score` adds up: each token's rows, (T, F), and what each vector adds, (T, V, K)."""
-        everything = len(bounds) - 1
         positions, types = tokens.distinct()
-        found = Extraction(self.plan, types, positions, bounds, everything, 1 << 62, min_joint=1)
-        rows = found.table(np.ones(len(found.counts), np.bool_)).rows_in(self.table)[found.features]
-        added = np.zeros((len(rows), 0, self.weights.label_count), np.float32)
+        types, near = self.plan.attributes.complete(types), self.plan.near(positions, bounds)
+        added = np.zeros((len(positions), 0, self.weights.label_count), np.float32)
         if self.vector_weights is not None:
-            added = np.einsum("tvd,vdk->tvk", found.vectors[found.vector_ids], self.vector_weights)
-        return np.where(rows < 0, found.fallbacks, rows).astype(np.int32), added
+            vectors = self.plan.embed(types, RESERVED)[near[self.plan.vector_places]]
+            added = np.einsum("vtd,vdk->tvk", vectors, self.vector_weights)
+        return self._finder.rows(types, near), added
 
     def _new_cache(self, room: int) -> _Cache:
         width = max(1, len(self._members)) * self._weights.shape[1]
@@ -193,7 +175,7 @@ class Scorer:
     def _fold(self, cache: _Cache, first: int, last: int) -> None:
         slots, count = len(self.plan.local), last - first
         _fold(
-            self.plan.local, self._members, cache.hashes, self._index.slots, self._unknown,
+            self.plan.local, self._members, cache.hashes, self._finder.slots, self._unknown,
             self._weights, cache.folded, first, np.empty((1, count), np.int32),
             np.empty((slots, count), np.int64), np.empty((count, slots), np.int32),
         )  # fmt: skip

@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from spanwright.arrays import Ids, Ints, bounds_of
+from spanwright.errors import quoted
 from spanwright.features.plan import AFTER, BEFORE, BOUNDARY_HASHES, RESERVED, make_keys
-from spanwright.features.templates import Template
+from spanwright.features.templates import CHARACTER, Template
 from spanwright.index import Index
 from spanwright.strings import Strings, concatenate
 
@@ -37,15 +38,22 @@ class FeatureTable(NamedTuple):
             make_keys(slot, hashes, ids.T.copy(), mine[None])
         return keys
 
-    def name(self, row: int) -> str:
-        """The name of a row of weights, such as 'lower[-1]=in & shape[0]=Xx'."""
+    def name(self, row: int, runs: bool = False) -> str:
+        """The name of a row of weights, such as 'lower[-1]=in & shape[0]=Xx'.
+
+        With `runs`, n-grams are written as they read: lower='not good'.
+        """
         if row < len(self.templates):
             return f"{self.templates[row]} (unknown)"
         row -= len(self.templates)
         for template, ids in zip(self.templates, self.features, strict=True):
             if row < len(ids):
-                values = zip(template.atoms, map(self._value, ids[row].tolist()), strict=True)
-                return " & ".join(f"{atom}={value}" for atom, value in values) or "bias"
+                values = list(map(self._value, ids[row].tolist()))
+                if runs and (attribute := template.ngram_of):
+                    is_letters = attribute.column == CHARACTER
+                    return f"{attribute}={quoted(('' if is_letters else ' ').join(values), 200)}"
+                named = zip(template.atoms, values, strict=True)
+                return " & ".join(f"{atom}={value}" for atom, value in named) or "bias"
             row -= len(ids)
         raise IndexError(row)
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
-from itertools import product
+from itertools import groupby, product
 from typing import NamedTuple
 
 from spanwright.errors import TemplateError, choices, quoted
@@ -13,7 +13,15 @@ Functions = Mapping[str, Callable[[str], object]]
 ATTRIBUTES: tuple[str, ...] = ("word", "lower", "prefix", "suffix", "shape", "pattern")
 ATTRIBUTES += ("case", "hyphen", "digits", "length", "edge")
 # Columns that are worked out, and need not be given. Their names get an @, which no file's has.
-DERIVED = ("gazetteer", "regex", "elsewhere", "cluster")
+DERIVED: tuple[str, ...] = ("gazetteer", "regex", "elsewhere", "cluster", "head", "object")
+# Those that only some tasks work out, and what has them
+TASK_COLUMNS = {
+    "char": "the task classify",
+    **dict.fromkeys(("side", "shared", "overlap"), "pairs of texts to classify"),
+    "target": "the task sense",
+}
+DERIVED += tuple(TASK_COLUMNS)
+CHARACTER = "@char"
 VECTOR, TRANSITION = "vector", "transition"
 MAX_OFFSET = 50
 MAX_ATOMS = 8
@@ -24,6 +32,13 @@ _ATOM = re.compile(
     r"(?P<name>\w*)\s*(?:\[(?P<each>[^]]*)]|\{(?P<bag>[^}]*)})"
 )
 _OFFSETS = re.compile(r"\s*([-+]?\d{1,9})\s*(?:\.\.\s*([-+]?\d{1,9})\s*)?")
+_SHORTHAND = re.compile(r"(words|characters|affixes)\s+(\d{1,9})\s*(?:(?:\.\.|-)\s*(\d{1,9}))?")
+_RELATIONS = (
+    "lower[0] & $deprel[0]",
+    "$deprel[0] & head.lower[0]",
+    "lower[0] & $deprel[0] & head.lower[0]",
+    "object.lower[0]",
+)
 _AFFIX = re.compile(r"(prefix|suffix)([1-9]\d?)")
 
 
@@ -56,7 +71,9 @@ class Atom(NamedTuple):
     offsets: tuple[int, ...]
 
     def __str__(self) -> str:
-        listed = ",".join(map(str, self.offsets))
+        runs = groupby(enumerate(self.offsets), lambda pair: pair[1] - pair[0])
+        ends = ([offset for _, offset in run] for _, run in runs)
+        listed = ",".join(f"{run[0]}..{run[-1]}" if run[1:] else str(run[0]) for run in ends)
         return f"{self.attribute}" + (f"{{{listed}}}" if len(self.offsets) > 1 else f"[{listed}]")
 
 
@@ -72,6 +89,18 @@ class Template(NamedTuple):
     @property
     def is_vector(self) -> bool:
         return any(atom.attribute.name == VECTOR for atom in self.atoms)
+
+    @property
+    def reads_characters(self) -> bool:
+        return any(atom.attribute.column == CHARACTER for atom in self.atoms)
+
+    @property
+    def ngram_of(self) -> Attribute | None:
+        """The one attribute that it reads, if it does so at tokens that follow each other."""
+        attributes, offsets = ([atom[field] for atom in self.atoms] for field in (0, 1))
+        first = self.atoms[0].offsets[0] if self.atoms else 0
+        is_run = offsets == [(first + n,) for n in range(len(offsets))]
+        return self.atoms[0].attribute if is_run and len(set(attributes)) == 1 else None
 
     def placements(self) -> Iterable[tuple[int, ...]]:
         """Each way to give every atom one offset. A token has a feature for each."""
@@ -106,6 +135,10 @@ def parse_templates(
     return list(templates)
 
 
+def is_shorthand(line: str) -> bool:
+    return line in ("default", "relations") or bool(_SHORTHAND.fullmatch(line))
+
+
 def _expand(line: str, functions: Collection[str], default: str) -> Iterable[Template]:
     if not line:
         return []
@@ -113,6 +146,10 @@ def _expand(line: str, functions: Collection[str], default: str) -> Iterable[Tem
         return parse_templates(default.splitlines())
     if line == "bias":
         return [Template(())]
+    if line == "relations":
+        return parse_templates(_RELATIONS)
+    if match := _SHORTHAND.fullmatch(line):
+        return parse_templates(_spelled_out(match[1], int(match[2]), int(match[3] or match[2])))
     parts = [part.strip() for part in line.split("&")]
     pairwise = parts[0] == TRANSITION and len(parts) > 1
     if len(parts) > MAX_ATOMS:
@@ -123,7 +160,19 @@ def _expand(line: str, functions: Collection[str], default: str) -> Iterable[Tem
             parts[1:] or atom.attribute.column or atom.offsets[1:]
         ):
             raise TemplateError("a word's vector stands alone, as in vector[-1..1].")
+    if len({options[0].attribute.column == CHARACTER for options in atoms}) > 1:
+        raise TemplateError("char joins only with char, as in char[0] & char[1].")
     return (Template(chosen, pairwise) for chosen in product(*atoms))
+
+
+def _spelled_out(kind: str, shortest: int, longest: int) -> list[str]:
+    if not 1 <= shortest <= longest <= MAX_ATOMS:
+        raise TemplateError(f"give {kind} lengths from 1 to {MAX_ATOMS}, as in '{kind} 1..3'.")
+    sizes = range(shortest, longest + 1)
+    if kind == "affixes":
+        return [f"{end}{size}[0]" for end in ("prefix", "suffix") for size in sizes]
+    name = "lower" if kind == "words" else "char"
+    return [" & ".join(f"{name}[{offset}]" for offset in range(size)) for size in sizes]
 
 
 def _atoms(text: str, functions: Collection[str]) -> list[Atom]:

@@ -30,7 +30,7 @@ def _dot(a: np.ndarray, b: np.ndarray) -> float:
 
 
 def minimise(
-    objective: Objective, x: np.ndarray, l1: float, iterations: int
+    objective: Objective, x: np.ndarray, l1: float, iterations: int, tolerance: float = _EPSILON
 ) -> tuple[np.ndarray, int]:
     """The minimum of objective(x) + l1 |x|, and the iterations that it took."""
     history: deque[tuple[np.ndarray, np.ndarray, float]] = deque(maxlen=_MEMORY)
@@ -40,7 +40,7 @@ def minimise(
         slope = gradient
         if l1:  # The steepest one-sided slope
             slope = gradient + np.where(x == 0, -gradient.clip(-l1, l1), l1 * np.sign(x))
-        if _dot(slope, slope) <= _EPSILON**2 * max(1, _dot(x, x)):
+        if _dot(slope, slope) <= tolerance**2 * max(1, _dot(x, x)):
             break
         direction, shares = -slope, []
         for s, y, curvature in reversed(history):

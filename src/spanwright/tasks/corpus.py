@@ -15,7 +15,7 @@ from spanwright.errors import CorpusError, quoted
 from spanwright.formats.blocks import comments
 from spanwright.formats.conll import is_unnamed
 from spanwright.spans import Flattener, not_a_span_tag, of_column
-from spanwright.strings import Strings, concatenate
+from spanwright.strings import Gatherer, Strings, concatenate
 from spanwright.tasks import gold, lists
 from spanwright.tasks.batch import Batch, batches, tokenised
 from spanwright.tokenizer import Tokenizer, choose
@@ -196,17 +196,11 @@ class _Found:
         self.scheme: str | None = None
         self.weights: list[float] = []
         self._names: dict[str, int] = {}
-        self._types: list[Strings] = []
-        self._type_count = 0
-        self._tokens, self._lengths, self._doc_lengths, self._labels = (
-            [np.empty(0, np.int64)] for _ in range(4)
-        )
+        self._words = Gatherer()
+        self._lengths, self._doc_lengths, self._labels = ([np.empty(0, np.int64)] for _ in range(3))
 
     def add(self, batch: Batch, tokens: Strings, tags: list[str]) -> None:
-        positions, types = tokens.distinct()
-        self._tokens.append(positions + self._type_count)
-        self._types.append(types)
-        self._type_count += len(types.offsets)
+        self._words.add(tokens)
         self._lengths.append(np.diff(batch.bounds))
         self._doc_lengths.append(np.diff(batch.doc_bounds))
         ids, names = numbered(tags)
@@ -214,11 +208,11 @@ class _Found:
         self._labels.append(np.array(known, np.int64)[ids])
 
     def corpus(self, sample: list[str], tokenizer: Tokenizer | None, width: int) -> Corpus:
-        positions, types = concatenate(self._types or [Strings.of(*[[]] * width)]).distinct()
-        tokens, lengths, labels = map(np.concatenate, (self._tokens, self._lengths, self._labels))
+        tokens, types = self._words.distinct(width)
+        lengths, labels = map(np.concatenate, (self._lengths, self._labels))
         doc_bounds = np.unique(bounds_of(np.concatenate(self._doc_lengths)))
         importance = np.array(self.weights or np.ones(len(lengths)), np.float32)
         return Corpus(
-            types, positions[tokens], bounds_of(lengths), doc_bounds, importance, labels,
+            types, tokens, bounds_of(lengths), doc_bounds, importance, labels,
             list(self._names), sample, tokenizer, self.column, self.scheme,
         )  # fmt: skip

@@ -123,7 +123,7 @@ def _learn(
 
     def extract(plan: Plan, width: int) -> tuple[Extraction, Features]:
         found = Extraction(
-            plan, types, tokens, whole.bounds, len(corpus.bounds) - 1,
+            plan, plan.attributes.complete(types), tokens, whole.bounds, len(corpus.tokens),
             MAX_WEIGHT_BYTES // (4 * width), 1 if job.start else MIN_JOINT_COUNT,
         )  # fmt: skip
         items = Items(found.features, found.vector_ids, found.vectors)

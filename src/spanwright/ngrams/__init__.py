@@ -1,0 +1,1 @@
+"""N-gram language models as arrays: the table, its estimation, sampling and ARPA files."""

@@ -1,0 +1,102 @@
+"""The commands of language models, and how their results look."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, Typer
+
+import spanwright as sw
+from spanwright.cli import options as opt
+from spanwright.cli import terminal
+from spanwright.cli.views import show_table
+from spanwright.errors import counted
+
+app = Typer()
+
+Order = Annotated[
+    int | None,
+    Option(metavar="N", help="lm: the longest n-grams. Default: 3.", rich_help_panel="Learning"),
+]
+
+
+@app.command()
+def sample(
+    model: Annotated[str, Option("-m", "--model", metavar="MODEL", help="A language model.")],
+    n: Annotated[int, Option("-n", metavar="N", help="How many sentences.")] = 5,
+    text: Annotated[str, Option(metavar="PREFIX", help="Begin each with this.")] = "",
+    temperature: Annotated[
+        float, Option(metavar="X", help="Below 1 favours likely words; 0 takes the likeliest.")
+    ] = 1.0,
+    max_words: Annotated[int, Option(metavar="N", help="The most words to add to each.")] = 100,
+    seed: Annotated[
+        int | None, Option(metavar="N", help="The same seed gives the same sentences.")
+    ] = None,
+) -> None:
+    """Draw sentences from a language model, one on each line."""
+    drawn = sw.sample(model, n, text=text, temperature=temperature, max_words=max_words, seed=seed)
+    for words in drawn:
+        terminal.console().out(terminal.plain(" ".join(words)))
+
+
+@app.command()
+def convert_lm(
+    model: Annotated[str, Argument(metavar="MODEL", help="A model file, or an ARPA file.")],
+    output: opt.Output,
+    encoding: opt.Encoding = None,
+) -> None:
+    """Write a language model as ARPA (-o NAME.arpa), or an ARPA file as a model file."""
+    from spanwright.tasks import lm
+
+    opt.check_output(output, [model], is_model=True)
+    with terminal.progress_bars():
+        loaded = (
+            sw.Model(*lm.read_arpa(model, encoding)) if lm.holds_arpa(model) else sw.load(model)
+        )
+        lm.among(loaded.annotators, "convert-lm")
+        loaded.save(output)
+
+
+def as_paths(names: list[str]) -> list[str | Path]:
+    """So that no name is taken for a text to train on."""
+    return [name if name == "-" else Path(name) for name in names]
+
+
+def show_training(model: "sw.Model", path: str, seconds: float) -> None:
+    from spanwright.ngrams.smoothing import FALLBACK
+    from spanwright.tasks.lm import names_arpa
+
+    info = model.info
+    sizes = (counted(size, f"{order}-gram") for order, size in enumerate(info["ngrams"], 1))
+    fixed = [str(n) for n, found in enumerate(info["discounts"], 1) if tuple(found) == FALLBACK]
+    note = f"; default discounts for order {', '.join(fixed)}" if fixed else ""
+    rows = [
+        ("Data", f"{counted(info['sentences'], 'sentence')}, {counted(info['tokens'], 'token')}"),
+        ("N-grams", ", ".join(sizes)),
+        ("Smoothing", f"modified Kneser-Ney{note}"),
+        ("Tokenizer", f"{model.tokenizer}{' (not kept in an ARPA file)' * names_arpa(path)}"),
+        ("Training", f"{seconds:.2f} s with reading and saving"),
+        ("Model", f"{path}, {Path(path).stat().st_size / 1000:,.0f} kB"),
+    ]
+    if info["dev_score"] is not None:
+        rows.insert(-1, ("Dev perplexity", f"{info['dev_score']:,.2f}"))
+    show_table(rows)
+
+
+def show_report(report: "sw.Report", as_json: bool) -> None:
+    figures = report.to_dict()
+    if as_json:
+        print(json.dumps(figures))
+        return
+    size = f"{counted(figures['tokens'], 'word')} in {counted(figures['sentences'], 'sentence')}"
+    unknown = counted(figures["unknown_tokens"], "unknown word")
+    show_table(
+        [
+            ("Perplexity", _figure(report.score), f"of {size}"),
+            ("Known words", _figure(figures["known_perplexity"]), f"leaving out {unknown}"),
+        ]
+    )
+
+
+def _figure(perplexity: float) -> str:
+    return f"{perplexity:,.2f}" if perplexity < 1e9 else f"{perplexity:.2e}"

@@ -1,4 +1,4 @@
-"""Read word vectors or Brown clusters from a file, or a Hugging Face model's input embeddings."""
+"""Word vectors as files hold them: text, Brown clusters, or a Hugging Face model's embeddings."""
 
 import json
 import os
@@ -6,25 +6,122 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass
+from difflib import get_close_matches
+from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from spanwright import files
+from spanwright import files, unicode
 from spanwright.arrays import Floats
-from spanwright.errors import CorpusError, SpanwrightError, quoted
+from spanwright.errors import CorpusError, SpanwrightError, counted, quoted, whole_number
 from spanwright.features.matching import WordList
-from spanwright.features.vectors import BEGINS, WordVectors
+from spanwright.features.vectors import BEGINS, WordVectors, normalised
 
 MAX_WORDS = 200_000  # Such files list the most frequent words first.
 _EMBEDDINGS = re.compile(r"(^|\.)(word_embeddings|tok_embeddings|embed_tokens|wte|shared)\.weight$")
 _NUMBER_LAST = re.compile(r"\S -?\d+(\.\d+)?(e-?\d+)?$")
 _CLUSTER = re.compile(r"([01]+)\t([^\t]+)(\t\d+)?\s*")
+_DECIMALS = 4
+_INNER_SPACE = "\xa0"  # Stands for a space inside a word, where other readers would split it.
+
+_Pieces = tuple[list[str], Floats]
+
+
+class Neighbour(NamedTuple):
+    word: str
+    similarity: float  # The cosine, from -1 to 1
+
+
+@dataclass(eq=False, repr=False)
+class Embeddings:
+    """Words and their vectors in full: row i of `matrix` belongs to words[i]."""
+
+    words: list[str]
+    matrix: Floats
+
+    @classmethod
+    def rounded(cls, words: list[str], vectors: Floats) -> "Embeddings":
+        """Vectors of length 1, with just the digits that `save` writes."""
+        return cls(words, normalised(vectors).round(_DECIMALS) + np.float32(0))  # Not -0
+
+    @classmethod
+    def read(cls, name: files.PathLike) -> "Embeddings":
+        """From what `read_vectors` takes. A model's words are the pieces that begin one."""
+        found = _read(name)
+        if isinstance(found, WordList):
+            raise CorpusError(
+                f"{name}: these are Brown clusters, which have no similarities. Give word vectors."
+            )
+        pieces, matrix = found
+        rows: dict[str, int] = {}
+        for row, piece in enumerate(pieces):
+            if piece.startswith(BEGINS) and piece.strip():
+                rows.setdefault(piece[1:], row)
+        return cls(list(rows), matrix[list(rows.values())])
+
+    def save(self, path: files.PathLike) -> None:
+        """Write word2vec's text format, all or nothing. '-' is standard output."""
+        count, size = self.matrix.shape
+        line = "%s" + f" %.{_DECIMALS}f" * size + "\n"
+        lines = (
+            line % (re.sub(r"\s", _INNER_SPACE, word), *vector.tolist())
+            for word, vector in zip(self.words, self.matrix, strict=True)
+        )
+        files.write_text(chain([f"{count} {size}\n"], lines), path)
+
+    def reduced(self) -> WordVectors:
+        """As a model carries them."""
+        return WordVectors.reduced([BEGINS + word for word in self.words], self.matrix)
+
+    def nearest(self, word: str, n: int = 10) -> list[Neighbour]:
+        """The `n` other words whose vectors have the highest cosine with this word's."""
+        n, row = whole_number("n", n, 1), self._row(word)
+        cosines = (self._units @ self._units[row]).clip(-1, 1)
+        order = np.argsort(-cosines, kind="stable")
+        best = order[order != row][:n].tolist()
+        return [Neighbour(self.words[i], round(float(cosines[i]), 6)) for i in best]
+
+    @cached_property
+    def _units(self) -> Floats:
+        return normalised(self.matrix)
+
+    @cached_property
+    def _rows(self) -> dict[str, int]:
+        return {word: row for row, word in enumerate(self.words)}
+
+    def _row(self, word: str) -> int:
+        """Like a model, try the word as written, in lower case and capitalised."""
+        if not isinstance(word, str):
+            raise SpanwrightError(f"expected one word, but was given {quoted(word)}.")
+        written = unicodedata.normalize("NFC", word)
+        lower = unicode.fold(written)
+        for spelling in written, lower, lower.capitalize():
+            if spelling in self._rows:
+                return self._rows[spelling]
+        close = " or ".join(map(quoted, get_close_matches(lower, self.words)))
+        raise SpanwrightError(
+            f"{quoted(word)} has no vector. "
+            + (f"Did you mean {close}? " if close else "")
+            + f"These vectors cover {counted(len(self.words), 'word')}; for rarer ones, make "
+            "vectors from more text or with a lower --min-count."
+        )
+
+    def __repr__(self) -> str:
+        count, size = self.matrix.shape
+        return f"Embeddings({counted(count, 'word')}, {counted(size, 'dimension')})"
 
 
 def read_vectors(name: files.PathLike) -> WordVectors | WordList:
     """Vectors or clusters for `train`, from a text file, a model's folder or a model's name."""
+    found = _read(name)
+    return found if isinstance(found, WordList) else WordVectors.reduced(*found)
+
+
+def _read(name: files.PathLike) -> _Pieces | WordList:
     path = Path(name)
     if path.is_dir() or (not path.exists() and re.fullmatch(r"[\w.-]+/[\w.-]+", os.fspath(name))):
         return _from_model(os.fspath(name))
@@ -36,7 +133,8 @@ def read_vectors(name: files.PathLike) -> WordVectors | WordList:
         del head[0]
     if not head:
         raise CorpusError(f"{name}: there are no vectors. Put a word and its numbers on each line.")
-    return _vectors(islice(chain(head, lines), MAX_WORDS), len(head[0][1].split()) - 1, str(name))
+    size = len(re.findall(r"[^ \t]+", head[0][1])) - 1
+    return _vectors(islice(chain(head, lines), MAX_WORDS), size, str(name))
 
 
 def _clusters(lines: Iterable[tuple[int, str]], name: str) -> WordList:
@@ -51,7 +149,7 @@ def _clusters(lines: Iterable[tuple[int, str]], name: str) -> WordList:
     return WordList.of(list(paths), list(paths.values()))
 
 
-def _vectors(lines: Iterator[tuple[int, str]], size: int, name: str) -> WordVectors:
+def _vectors(lines: Iterator[tuple[int, str]], size: int, name: str) -> _Pieces:
     words, vectors = [], []
     for number, line in lines:
         word, *numbers = line.replace("\t", " ").rstrip(" ").rsplit(" ", size)
@@ -64,12 +162,12 @@ def _vectors(lines: Iterator[tuple[int, str]], size: int, name: str) -> WordVect
                 f"{name}:{number}: expected a word and {size or 'some'} numbers, but found "
                 f"{quoted(line)}. Give vectors as text, as word2vec, GloVe and fastText write them."
             )
-        words.append(BEGINS + unicodedata.normalize("NFC", word))
+        words.append(BEGINS + unicodedata.normalize("NFC", word).replace(_INNER_SPACE, " "))
         vectors.append(vector)
-    return WordVectors.reduced(words, np.array(vectors))
+    return words, np.array(vectors)
 
 
-def _from_model(name: str) -> WordVectors:
+def _from_model(name: str) -> _Pieces:
     try:
         from huggingface_hub import hf_hub_download
         from safetensors import safe_open
@@ -88,7 +186,7 @@ def _from_model(name: str) -> WordVectors:
             keys = list(filter(_EMBEDDINGS.search, tensors.keys()))
             matrix: Floats = tensors.get_tensor(keys[0]).astype(np.float32)
         pieces = _pieces(tokenizer)
-        return WordVectors.reduced(list(pieces), matrix[list(pieces.values())])
+        return list(pieces), np.asarray_chkfinite(matrix[list(pieces.values())])
     except Exception as error:  # The hub's client and the tensor reader raise many kinds.
         raise SpanwrightError(
             f"{name}: this is neither a file nor a model that we can read ({quoted(error, 200)}). "

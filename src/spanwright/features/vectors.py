@@ -83,6 +83,12 @@ def _embed(
                 out[i, d] += matrix[np.uint64(work[3, k]), d] * np.float32(scale / used)
 
 
+def normalised(vectors: Floats) -> Floats:
+    """Rows of length 1. Zeros stay zeros."""
+    units: Floats = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9)
+    return units
+
+
 @dataclass(eq=False)
 class WordVectors:
     """If no piece continues a word, words are looked up whole, and unknown ones are all zeros."""
@@ -94,7 +100,7 @@ class WordVectors:
     @classmethod
     def reduced(cls, pieces: list[str], vectors: Floats) -> "WordVectors":
         """Normalise, keep the main principal components, and round."""
-        vectors = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9)
+        vectors = normalised(vectors)
         vectors -= vectors.mean(axis=0)
         sample = vectors[:_SAMPLE].astype(float)
         axes = np.linalg.eigh(sample.T @ sample)[1][:, ::-1][:, :DIMENSIONS]

@@ -64,7 +64,7 @@ class _Reader:
         self.sample: list[str] = []
 
     def batches(self, source: Any) -> Iterator[tuple[Strings, Ints]]:
-        named, count = source, 0
+        named, read, count = source, self._from_docs, 0
         if isinstance(source, Iterable) and not isinstance(source, str | bytes | Mapping):
             rest = iter(source)
             named = head = list(islice(rest, _SAMPLE))
@@ -72,16 +72,14 @@ class _Reader:
             if all(isinstance(item, str) for item in head) and not _are_paths(head):
                 named, source = None, (Doc(x) if isinstance(x, str) else x for x in source)
             elif head and not isinstance(head[0], str | os.PathLike | Doc):
-                source = list(source)
-        for words, bounds in (self._from_lists if type(source) is list else self._from_docs)(
-            source
-        ):
+                read = self._from_lists
+        for words, bounds in read(source):
             count += len(words.offsets)
             yield words, bounds
         require_examples(count, named)
 
-    def _from_lists(self, sentences: Any) -> Iterator[tuple[Strings, Ints]]:
-        sentences = lists.as_lists(sentences, "sentences")
+    def _from_lists(self, source: Any) -> Iterator[tuple[Strings, Ints]]:
+        sentences = lists.as_lists(source, "sentences")
         yield from lm.word_batches(sentences)
         self.sample = list(map(" ".join, sentences[:_SAMPLE]))
 

@@ -4,6 +4,7 @@ import zipfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -75,16 +76,14 @@ class LanguageModel(Annotator):
     def predict(self, given: Lists) -> list[Any]:
         if not (given.columns is given.force is given.forbid is None):
             raise _takes_no("columns, force or forbid")
-        items, totals = given.sentences, []
+        items = given.sentences
         if isinstance(items, Iterable) and not isinstance(items, str | bytes | Mapping):
             items = list(items)
         if type(items) is list and all(issubclass(kind, str) for kind in set(map(type, items))):
             found = self._predict_texts(items, given.tokenizer or BY_SPACES)
         else:
             found = self._predict_lists(lists.as_lists(items, "sentences"))
-        for scores in found:
-            totals += scores.tolist()
-        return totals
+        return list(chain.from_iterable(scores.tolist() for scores in found))
 
     def _predict_texts(
         self, texts: list[str], tokenizer: Tokenizer

@@ -15,7 +15,9 @@ from statistics import mean, median
 
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")  # Before NumPy loads
 
+from contexts import contexts
 from corpora import CORPORA, GUM, Corpus, Split, score, train
+from language import lm
 from learners import calibration, graphs, hmm, learners, vectors
 from peers import SPACY_ANNOTATE, SPACY_LOAD, CRFsuite, load_spacy
 from timing import added_memory, alternate, heading, in_fresh_process, row, seconds
@@ -178,8 +180,10 @@ def scale(options: argparse.Namespace, scratch: Path) -> None:
 
 SECTIONS = {
     section.__name__: section
-    for section in (crfsuite, spacy, commands, scale, learners, hmm, vectors, graphs, calibration)
-}
+    for section in (
+        crfsuite, spacy, commands, scale, learners, hmm, vectors, graphs, calibration, contexts, lm,
+    )
+}  # fmt: skip
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -18,9 +18,9 @@ SOURCE = ROOT / "src/spanwright"
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 LAYERS = [  # From the top down
     "cli __init__ __main__",
-    "api options evaluation pipeline corpora review",
+    "api options evaluation pipeline corpora review language words",
     "tasks",
-    "learn",
+    "learn ngrams",
     "formats features decode metrics tokenizer",
     "doc spans schemes modelfile files progress errors kernel simd index strings unicode arrays explanation weights tagsets bags",
 ]

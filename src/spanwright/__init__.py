@@ -17,20 +17,24 @@ if TYPE_CHECKING:
         TemplateError,
     )
     from spanwright.evaluation import evaluate, score
-    from spanwright.features.vector_files import read_vectors
+    from spanwright.features.vector_files import Embeddings, read_vectors
+    from spanwright.language import sample
     from spanwright.metrics import Report
     from spanwright.pipeline import Model, load
     from spanwright.review import check, compare
     from spanwright.tagsets import tagset
     from spanwright.tokenizer import Tokenizer
+    from spanwright.words import train_vectors
 
 __all__ = [
-    "CorpusError", "DataWarning", "Doc", "Model", "ModelError", "Report", "Span",
+    "CorpusError", "DataWarning", "Doc", "Embeddings", "Model", "ModelError", "Report", "Span",
     "SpanwrightError", "TemplateError", "Token", "Tokenizer", "check", "compare", "evaluate",
-    "load", "read", "read_vectors", "rules", "score", "stream", "tagset", "train", "write",
+    "load", "read", "read_vectors", "rules", "sample", "score", "stream", "tagset", "train",
+    "train_vectors", "write",
 ]  # fmt: skip
 _MODULES = (
     "errors", "doc", "corpora", "tagsets", "pipeline", "evaluation", "options", "api", "review",
+    "language", "words",
 )  # fmt: skip
 
 

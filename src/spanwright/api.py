@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from spanwright import files, options
+from spanwright import files, language, options
 from spanwright.corpora import Source, are_lists, labelled_docs, require_examples
 from spanwright.doc import Doc
 from spanwright.errors import SpanwrightError, quoted
@@ -51,6 +51,7 @@ def train(
     trigrams: bool | None = None,
     unlabelled: Source | None = None,
     dictionary: options.Dictionary | None = None,
+    order: int | None = None,
     credits: Iterable[str] = (),
     threads: int | None = None,
     seed: int = 0,
@@ -71,6 +72,11 @@ def train(
     docs/features.md describes vectors, gazetteer and patterns, and docs/learners.md the rest.
     """
     used = {name for name, value in locals().items() if value is not None and value is not False}
+    if task == "lm":
+        used -= {"learner" * (learner == "crf"), "functions" * (not functions)}
+        return language.train(data, order, dev, credits, Reading(format, encoding, offsets), used)
+    if order is not None:
+        raise SpanwrightError("only the task lm takes order. Leave it out.")
     kind, functions, layers = task_named(task), functions or {}, _layers(label, labels)
     settings = options.settings(seed, threads, pairs, l1, l2, iterations, trigrams)
     used |= {f"the task {task}", *["several labels"] * (len(layers) > 1)}

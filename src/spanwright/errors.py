@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
-from typing import TypeVar
+from operator import index
+from typing import SupportsIndex, TypeVar
 
 T = TypeVar("T")
 
@@ -40,6 +41,15 @@ def named(kind: str, name: object, known: Mapping[str, T]) -> T:
     if not isinstance(name, str) or name not in known:
         raise SpanwrightError(f"there is no {kind} {quoted(name)}. {choices(str(name), known)}")
     return known[name]
+
+
+def whole_number(name: str, value: object, least: int, most: int | None = None) -> int:
+    """An option's value, if it is a whole number in this range."""
+    number = index(value) if isinstance(value, SupportsIndex) else least - 1
+    if number < least or (most is not None and number > most):
+        limits = f"from {least}" + ("" if most is None else f" to {most}")
+        raise SpanwrightError(f"{name} is {quoted(value)}, but must be a whole number {limits}.")
+    return number
 
 
 def quoted(value: object, limit: int = 60) -> str:

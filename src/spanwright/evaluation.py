@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from spanwright import files, schemes
+from spanwright import files, language, schemes
 from spanwright.corpora import Source, are_lists, labelled_docs, require_examples
 from spanwright.doc import Doc
 from spanwright.errors import DataWarning
@@ -44,6 +44,8 @@ def evaluate(
     the data has.
     """
     model = model if isinstance(model, Model) else load(model)
+    if model.task == "lm":
+        return language.evaluate(model, gold, Reading(format, encoding, offsets))
     data = gold if labels is None else (gold, labels, columns or {})
     docs = _docs(data, Reading(format, encoding, offsets, True))
     annotator, name = _choose_layer(model, docs[0], None if label is None else str(label))

@@ -12,7 +12,7 @@ import numpy as np
 from spanwright.arrays import Ints, batched, bounds_of
 from spanwright.corpora import labelled_docs, require_examples
 from spanwright.doc import Doc
-from spanwright.errors import DataWarning, SpanwrightError, quoted
+from spanwright.errors import DataWarning, SpanwrightError, quoted, whole_number
 from spanwright.files import PathLike
 from spanwright.formats import Reading
 from spanwright.metrics.perplexity import Perplexity
@@ -20,7 +20,7 @@ from spanwright.ngrams.smoothing import estimate
 from spanwright.ngrams.table import MAX_ORDER
 from spanwright.ngrams.vocabulary import MARKERS, START, Vocabulary, framed
 from spanwright.pipeline import Model, load
-from spanwright.strings import Strings, concatenate
+from spanwright.strings import Gatherer, Strings
 from spanwright.tasks import lists, lm
 from spanwright.tasks.batch import BATCH_CHARACTERS, Batch
 from spanwright.tasks.lm import BY_SPACES, LanguageModel
@@ -110,26 +110,14 @@ class _Reader:
         return BY_SPACES if is_tokenised else self.tokenizer
 
 
-def _whole(name: str, value: object, least: int, most: int | None = None) -> int:
-    if not isinstance(value, int | np.integer) or value < least or value > (most or value):
-        limit = f" to {most}" if most else ""
-        raise SpanwrightError(
-            f"{name} is {quoted(value)}, but must be a whole number from {least}{limit}."
-        )
-    return int(value)
-
-
 def _gather(batches: Iterable[tuple[Strings, Ints]]) -> tuple[Strings, Ints, Ints]:
     """The distinct words, the position of each token among them, and the sentences' bounds."""
-    parts, tokens, lengths, count = [], [], [], 0
+    gatherer, lengths = Gatherer(), []
     for words, bounds in batches:
-        positions, types = words.distinct()
-        parts.append(types)
-        tokens.append(positions + count)
+        gatherer.add(words)
         lengths.append(np.diff(bounds))
-        count += len(types.offsets)
-    positions, types = concatenate(parts).distinct()
-    return types, positions[np.concatenate(tokens)], bounds_of(np.concatenate(lengths))
+    positions, types = gatherer.distinct()
+    return types, positions, bounds_of(np.concatenate(lengths))
 
 
 def train(
@@ -139,7 +127,7 @@ def train(
     """What `sw.train("lm", ...)` does. `used` names the options that it was given."""
     for option in sorted(set(used) - _OPTIONS):
         raise SpanwrightError(f"the task lm does not take {option}. Leave it out.")
-    order = _whole("order", ORDER if order is None else order, 1, MAX_ORDER)
+    order = whole_number("order", ORDER if order is None else order, 1, MAX_ORDER)
     reader = _Reader(reading)
     types, positions, bounds = _gather(reader.batches(data))
     vocabulary, counts = Vocabulary.of(types), np.bincount(positions)
@@ -185,8 +173,8 @@ def sample(
     max_words    the most words to add to each
     seed         the same seed gives the same sentences
     """
-    n, max_words = _whole("n", n, 0), _whole("max_words", max_words, 0)
-    random = np.random.default_rng(None if seed is None else _whole("seed", seed, 0))
+    n, max_words = whole_number("n", n, 0), whole_number("max_words", max_words, 0)
+    random = np.random.default_rng(None if seed is None else whole_number("seed", seed, 0))
     if not isinstance(temperature, int | float | np.number) or not 0 <= temperature < np.inf:
         raise SpanwrightError(f"temperature is {quoted(temperature)}, but must be a number from 0.")
     model = model if isinstance(model, Model) else load(model)

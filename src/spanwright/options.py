@@ -7,20 +7,20 @@ import numpy as np
 
 from spanwright import files
 from spanwright.corpora import require_examples
-from spanwright.errors import CorpusError, SpanwrightError, choices, named, quoted
+from spanwright.errors import CorpusError, SpanwrightError, choices, named, quoted, whole_number
 from spanwright.features.matching import Patterns, WordList
 from spanwright.features.recipe import Recipe
 from spanwright.features.resources import Resources
 from spanwright.features.rule_files import Rules, read_gazetteer, read_patterns
 from spanwright.features.templates import Functions
-from spanwright.features.vector_files import read_vectors
+from spanwright.features.vector_files import Embeddings, read_vectors
 from spanwright.features.vectors import WordVectors
 from spanwright.learn import LEARNERS
 from spanwright.learn.problem import Settings
 from spanwright.pipeline import Model, load
 from spanwright.tasks.sequence import SequenceAnnotator
 
-Vectors = files.PathLike | WordVectors | WordList
+Vectors = files.PathLike | Embeddings | WordVectors | WordList
 Dictionary = files.PathLike | Mapping[str, Sequence[str]]
 
 # Options that cannot be combined
@@ -42,12 +42,8 @@ def settings(
         ("threads", threads, 1),
         ("iterations", iterations, 1),
     ):
-        if (value is not None or name == "seed") and not (
-            isinstance(value, int | np.integer) and value >= least
-        ):
-            raise SpanwrightError(
-                f"{name} is {quoted(value)}, but must be a whole number from {least}."
-            )
+        if value is not None or name == "seed":
+            whole_number(name, value, least)
     if not all(penalty is None or 0 <= penalty < np.inf for penalty in (l1, l2)):
         raise SpanwrightError("l1 and l2 must be numbers from 0.")
     if pairs not in (None, "seen", "all"):
@@ -82,6 +78,7 @@ def read_resources(
 ) -> Resources:
     """Read whichever of these are given, and are not read already."""
     table = read_vectors(vectors) if isinstance(vectors, str | os.PathLike) else vectors
+    table = table.reduced() if isinstance(table, Embeddings) else table
     return Resources(
         gazetteer if isinstance(gazetteer, WordList | None) else read_gazetteer(gazetteer),
         patterns if isinstance(patterns, Patterns | None) else read_patterns(patterns),

@@ -15,6 +15,7 @@ from spanwright.errors import CorpusError, ModelError, SpanwrightError, choices,
 from spanwright.explanation import Explanation
 from spanwright.features.templates import Functions
 from spanwright.modelfile import field, require, strings
+from spanwright.tasks import lm
 from spanwright.tasks.base import Alternative, Annotator, Lists
 from spanwright.tasks.batch import Batch, batches, own_docs
 from spanwright.tasks.lists import Columns, Sentences
@@ -103,12 +104,12 @@ class Model:
         columns: Columns | None = None,
         force: Any = None,
         forbid: Any = None,
-    ) -> list[list[str]]:
+    ) -> list[Any]:
         """A list of labels for each list of words. Spans come as IOB2.
 
         `force` and `forbid` have an item for each word: None, a label or type, or a list of them.
         """
-        return self._last.predict(Lists(sentences, columns, force, forbid))
+        return self._last.predict(Lists(sentences, columns, force, forbid, self.tokenizer))
 
     def marginals(
         self,
@@ -172,6 +173,9 @@ class Model:
 
     def save(self, path: files.PathLike) -> None:
         """Write the model. If that fails, whatever was at `path` stays as it was."""
+        if lm.names_arpa(path):
+            lm.write_arpa(self.annotators, self.credits, path)
+            return
         with files.replacing(path) as file:
             self._write(file)
 
@@ -213,6 +217,8 @@ def read_model(file: IO[bytes], name: str, functions: Functions) -> Model:
 
 def load(name: files.PathLike, *, functions: Functions | None = None) -> Model:
     """Open a model file, or the bundled "en". Nothing in the file is ever run as code."""
+    if lm.holds_arpa(name):
+        return Model(*lm.read_arpa(name))
     path = resources.files("spanwright") / f"models/{name}.sw" if name in BUNDLED else Path(name)
     try:
         with path.open("rb") as file:

@@ -67,6 +67,9 @@ def annotate(
     )
     if nbest is not None and (to := to or "jsonl") != "jsonl":
         raise sw.SpanwrightError("only JSONL can hold the labellings of --nbest. Use --to jsonl.")
+    has_lm = any(annotator.task == "lm" for annotator in pipeline.annotators.values())
+    if has_lm and (to := to or "jsonl") != "jsonl":
+        raise sw.SpanwrightError("only JSONL can hold a language model's scores. Use --to jsonl.")
     streams = [sw.stream(path, format, encoding=encoding, offsets=offsets) for path in paths]
     docs = pipeline.pipe(chain([] if text is None else [text], *streams))
     if output == "-" and to is None and sys.stdout.isatty():
@@ -107,14 +110,14 @@ def evaluate(
     offsets: opt.Offsets = None,
 ) -> None:
     """Score a model on labelled data."""
-    from spanwright.cli import terminal, views
+    from spanwright.cli import language, terminal, views
 
     loaded = opt.load_models([model], functions).using(recall=recall, once=once, beam=beam)
     with terminal.progress_bars():
         report = sw.evaluate(
             loaded, gold, label=label, format=format, encoding=encoding, offsets=offsets
         )
-    views.show_report(report, json)
+    (language if report.task == "lm" else views).show_report(report, json)
 
 
 @app.command()

@@ -7,8 +7,8 @@ from typing import Annotated, Any
 from typer import Option, Typer
 
 import spanwright as sw
+from spanwright.cli import language, terminal, views
 from spanwright.cli import options as opt
-from spanwright.cli import terminal, views
 
 app = Typer()
 _LEARNERS = "crf, crf-lbfgs, perceptron, memm, hmm, logistic, bayes or baseline."
@@ -61,6 +61,7 @@ def train(
     dictionary: Annotated[
         str | None, _learning("FILE", "hmm: each word's tags; FILE is then text.")
     ] = None,
+    order: language.Order = None,
     credit: Annotated[
         list[str] | None, Option(metavar="TEXT", help="A credit for the data, kept in the model.")
     ] = None,
@@ -76,7 +77,7 @@ def train(
     started = time.perf_counter()
     with terminal.progress_bars():
         model = sw.train(
-            task, files, dev=dev, label=label, learner=learner,
+            task, language.as_paths(files), order=order, dev=dev, label=label, learner=learner,
             features=Path(features) if features else None, functions=opt.load_functions(functions),
             vectors=vectors, gazetteer=gazetteer, patterns=patterns, start=start, unknown=unknown,
             weights=weights, skip_chain=skip_chain, pairs=pairs, l1=l1, l2=l2,
@@ -85,7 +86,8 @@ def train(
             format=format, encoding=encoding, offsets=offsets,
         )  # fmt: skip
         model.save(output)
-    views.show_training(model, output, time.perf_counter() - started)
+    show = language.show_training if task == "lm" else views.show_training
+    show(model, output, time.perf_counter() - started)
 
 
 @app.command()

@@ -13,7 +13,7 @@ from spanwright.errors import SpanwrightError, TemplateError
 
 _READING = "Reading files"
 
-Task = Annotated[str, Argument(metavar="TASK", help="tag (a label for each word) or spans.")]
+Task = Annotated[str, Argument(metavar="TASK", help="tag (a label for each word), spans or lm.")]
 Files = Annotated[list[str], Argument(metavar="FILE...", help="Labelled data.")]
 Gold = Annotated[str, Argument(metavar="GOLD", help="A file with the right labels.")]
 Label = Annotated[
@@ -156,7 +156,7 @@ def check_output(output: str, inputs: list[str | None], is_model: bool = False) 
     if (
         is_model
         and target.stat().st_size
-        and not (target.suffix == ".sw" or zipfile.is_zipfile(target))
+        and not ({".sw", ".arpa"} & {*target.suffixes[-2:]} or zipfile.is_zipfile(target))
     ):
         raise SpanwrightError(
             f"{output}: this file exists, and is not a model. Choose another name, or remove it."

@@ -150,7 +150,8 @@ class Scorer:
         keys, found = np.empty((slots, count), np.int64), np.empty((count, slots), np.int32)
         _score(
             plan.joint, self._window, cache.hashes, self._finder.slots, self._unknown,
-            self._weights, cache.folded, types, bounds, plan.offsets, near, keys, found, self._base, scores,
+            self._weights, cache.folded, types, bounds, plan.offsets, near, keys, found,
+            self._base, scores,
         )  # fmt: skip
         self._idle.append(cache)
         return scores

@@ -11,6 +11,7 @@ from spanwright.features.templates import Functions
 from spanwright.modelfile import Folder
 from spanwright.tasks.batch import Batch
 from spanwright.tasks.lists import Columns
+from spanwright.tokenizer import Tokenizer
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,7 @@ class Lists(NamedTuple):
     columns: Columns | None = None
     force: Any = None
     forbid: Any = None
+    tokenizer: Tokenizer | None = None  # The model's, for a task that also takes texts
 
 
 class Alternative(NamedTuple):

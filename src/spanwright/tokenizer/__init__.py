@@ -53,7 +53,7 @@ class Tokenizer:
             chars, offsets, unicode.TABLE, self._words, not self.sentences, bounds
         )
         bounds[found] = count
-        starts = bounds_of(len(text) + 1 for text in texts)
+        starts = bounds_of(map(len, texts)) + np.arange(len(texts) + 1)
         text_bounds = offsets[:, 0].searchsorted(starts)
         return Split(Strings(chars, offsets), bounds[: found + 1], text_bounds, starts[:-1])
 

@@ -191,7 +191,7 @@ def test_options_reach_every_learner_and_a_refusal_is_a_row():
 def test_template_groups():
     expected = {
         "the word": "lower[0]", "neighbouring words": "word[-1]", "affixes": "suffix3[1]",
-        "shapes": "case[0]", "bags": "lower{1,2}", "conjunctions": "lower[0] & shape[1]",
+        "shapes": "case[0]", "bags": "lower{1..2}", "conjunctions": "lower[0] & shape[1]",
         "$pos": "lower[0] & $pos[0]", "is_unit": "is_unit[0]",
     }  # fmt: skip
     templates = read_templates(

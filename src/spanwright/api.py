@@ -1,39 +1,45 @@
 """Make a model, by training or from rules: the public functions."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from inspect import signature
+from typing import Any
 
-import numpy as np
-
-from spanwright import files, language, options
-from spanwright.corpora import Source, are_lists, labelled_docs, require_examples
-from spanwright.doc import Doc
-from spanwright.errors import SpanwrightError, quoted
-from spanwright.evaluation import evaluate
+from spanwright import classifying, files, language, options, restoring, senses, tagging
+from spanwright.corpora import Source
+from spanwright.errors import SpanwrightError, named
+from spanwright.features.conditions import read_conditions
 from spanwright.features.matching import Patterns, WordList
-from spanwright.features.recipe import Features, Recipe, read_templates
+from spanwright.features.recipe import Features
 from spanwright.features.rule_files import Rules
 from spanwright.features.templates import Functions
 from spanwright.formats import Reading
-from spanwright.learn import LEARNERS
 from spanwright.pipeline import Model
-from spanwright.tasks import corpus, lists, task_named, training
-from spanwright.tasks.corpus import Corpus, Wanted
+from spanwright.tasks import lists
+from spanwright.tasks.classify import RuleClassifier
 from spanwright.tasks.rules import RuleAnnotator
-from spanwright.tokenizer import Tokenizer, choose
+from spanwright.tokenizer import Tokenizer
 
-Label = str | int
+Column = str | int
+_TRAINERS: dict[str, Callable[..., Model]] = {
+    "tag": partial(tagging.train, task="tag"),
+    "spans": partial(tagging.train, task="spans"),
+    "classify": classifying.train,
+    "sense": senses.train,
+    "lm": language.train,
+}
+_COMMON = ("task", "data", "credits", "threads", "seed", "format", "encoding", "offsets")
 
 
 def train(
     task: str,
-    data: Source | lists.Sentences,
-    labels: lists.Sentences | lists.Columns | None = None,
+    data: Source | Iterable[Any],
+    labels: Iterable[Any] | None = None,
     *,
     dev: Source | tuple[Any, ...] | None = None,
-    label: Label | Sequence[Label] | None = None,
-    learner: str = "crf",
+    label: Column | Sequence[Column] | None = None,
+    text_column: Column | Sequence[Column] | None = None,
+    learner: str | None = None,
     features: Features | None = None,
     functions: Functions | None = None,
     columns: lists.Columns | None = None,
@@ -51,6 +57,13 @@ def train(
     trigrams: bool | None = None,
     unlabelled: Source | None = None,
     dictionary: options.Dictionary | None = None,
+    multilabel: bool | None = None,
+    weighting: str | None = None,
+    conditions: Rules | None = None,
+    inventory: senses.Inventory | None = None,
+    tagger: Model | files.PathLike | None = None,
+    restore: str | None = None,
+    confusable: restoring.Sets | None = None,
     order: int | None = None,
     credits: Iterable[str] = (),
     threads: int | None = None,
@@ -59,138 +72,64 @@ def train(
     encoding: str | None = None,
     offsets: str | None = None,
 ) -> Model:
-    """Train a model for the task "tag" or "spans".
+    """Train a model for the task "tag", "spans", "classify", "sense" or "lm".
 
-    data       paths or Docs; or lists of words, with `labels` and any extra `columns`
-    dev        held-out data that decides when to stop: paths, Docs, or (sentences, labels)
-    label      the column of labels, by name or by number from 1. Several are learned jointly.
-    features   a file of templates, or a list of them
-    functions  your own functions of a word, by the names that the templates use
-    credits    lines to keep in the model, such as the data's authors and licence
+    data         paths or Docs; or a list of examples, with `labels`
+    dev          held-out data: paths, Docs, or (examples, labels)
+    label        the column of labels, by name or by number from 1, or several
+    text_column  the column of a table that holds the text; for `classify`, two make a pair
+    features     a file of templates, or a list of them
+    functions    your own functions of a word, by the names that the templates use
+    credits      lines to keep in the model, such as the data's authors and licence
     format, encoding, offsets  as for `read`
 
-    docs/features.md describes vectors, gazetteer and patterns, and docs/learners.md the rest.
+    The pages in docs/ describe the rest. An option that the task does not take is an error.
     """
-    used = {name for name, value in locals().items() if value is not None and value is not False}
-    if task == "lm":
-        used -= {"learner" * (learner == "crf"), "functions" * (not functions)}
-        return language.train(data, order, dev, credits, Reading(format, encoding, offsets), used)
-    if order is not None:
-        raise SpanwrightError("only the task lm takes order. Leave it out.")
-    kind, functions, layers = task_named(task), functions or {}, _layers(label, labels)
-    settings = options.settings(seed, threads, pairs, l1, l2, iterations, trigrams)
-    used |= {f"the task {task}", *["several labels"] * (len(layers) > 1)}
-    options.check_options(learner, used, off=["trigrams"] * (trigrams is False))
-
-    earlier, annotator = (
-        (None, None) if start is None else options.starting_point(start, task, functions)
+    given = {k: v for k, v in locals().items() if v is not None and k not in _COMMON}
+    for name in ["skip_chain"] * (not skip_chain) + ["functions"] * (not functions):
+        given.pop(name, None)
+    trainer, what = named("task", task, _TRAINERS), f"the task {task}"
+    if task == "sense" and given.keys() & {"restore", "confusable"}:
+        trainer, what = restoring.train, "learning from plain text"
+    for name in sorted(given.keys() - signature(trainer).parameters.keys()):
+        raise SpanwrightError(f"{what} does not take {name}. Leave it out.")
+    return trainer(
+        data,
+        reading=Reading(format, encoding, offsets, True),
+        settings=options.settings(seed, threads),
+        credits=[credits] if isinstance(credits, str) else list(credits),
+        **given,
     )
-    if annotator:
-        recipe = annotator.network.recipe
-    else:
-        resources = options.read_resources(gazetteer, patterns, vectors)
-        default = kind.default_templates + resources.default_templates()
-        templates = read_templates(features, functions, LEARNERS[learner].templates or default)
-        recipe = Recipe(templates, functions, resources)
-        options.check_resources(resources, recipe)
-    if recipe.pair_plan:
-        options.check_options(learner, used | {"transition templates"})
-
-    reader = _Reader(
-        Reading(format, encoding, offsets, True), earlier.tokenizer if earlier else None
-    )
-    source: Any = data if labels is None else _Lists(data, labels, columns)
-    source, held_out = reader.reusable(source) if layers[1:] else source, reader.reusable(dev)
-    listed, goals = options.read_dictionary(dictionary), []
-    for name, its_kind in zip(layers, [task_named("tag")] * len(layers[1:]) + [kind], strict=True):
-        wanted = Wanted(its_kind.task == "spans", name, recipe.columns, unknown, weights)
-        examples = (
-            reader.with_dictionary(data, listed) if listed else reader.labelled(source, wanted)
-        )
-        if unlabelled is not None:
-            examples = examples.followed_by(reader.unlabelled(unlabelled))
-        judged = None if dev is None else reader.labelled(held_out, wanted._replace(weights=None))
-        goals.append(training.Goal(its_kind, examples, judged))
-
-    job = training.Job(goals, recipe, learner, settings, skip_chain, annotator, listed)
-    lines = [
-        *(earlier.credits if earlier else ()),
-        *([credits] if isinstance(credits, str) else credits),
-    ]
-    model = Model(reader.tokenizer or Tokenizer(), training.train(job), lines)
-    if judged and task == "spans" and not judged.column and not are_lists(dev):
-        # Training saw these spans fitted to tokens; the score is of the spans as they were given.
-        model.info["dev_score"] = evaluate(model, held_out, label=layers[-1]).score
-    return model
 
 
 def rules(
-    *, gazetteer: Rules | WordList | None = None, patterns: Rules | Patterns | None = None
+    *,
+    gazetteer: Rules | WordList | None = None,
+    patterns: Rules | Patterns | None = None,
+    conditions: Rules | None = None,
+    multilabel: bool = False,
+    inventory: senses.Inventory | None = None,
 ) -> Model:
-    """A model that marks the entries of gazetteers and the matches of regular expressions."""
-    if gazetteer is None and patterns is None:
-        raise SpanwrightError("there are no rules. Give a gazetteer, patterns, or both.")
+    """A model that needs no training.
+
+    gazetteer, patterns  mark the spans that they match
+    conditions           label a text by the first rule that holds or, with `multilabel`, by all
+    inventory            chooses the sense whose gloss shares most with a word's context
+    """
+    finds_spans = gazetteer is not None or patterns is not None
+    if finds_spans + (conditions is not None) + (inventory is not None) != 1:
+        raise SpanwrightError(
+            "give one kind of rules: a gazetteer and patterns, or conditions, or an inventory."
+        )
+    if conditions is not None:
+        layer = "labels" if multilabel else "label"
+        return Model(
+            Tokenizer(), [RuleClassifier(read_conditions(conditions), multilabel, layer=layer)]
+        )
+    if multilabel:
+        raise SpanwrightError("only conditions take multilabel. Leave it out.")
+    if inventory is not None:
+        return train("sense", None, learner="lesk", inventory=inventory)  # type: ignore[arg-type]
     return Model(
         Tokenizer(hyphens=True), [RuleAnnotator(options.read_resources(gazetteer, patterns, None))]
     )
-
-
-def _layers(label: Label | Sequence[Label] | None, labels: object) -> list[str | None]:
-    """The name of each layer to learn; None for the data's own."""
-    names = list(label) if isinstance(label, list | tuple) else [] if label is None else [label]
-    if names and labels is not None:
-        raise SpanwrightError("label names a column of a file. With lists, leave it out.")
-    if isinstance(labels, Mapping):
-        names = list(labels)
-        require_examples(len(names), labels)
-    if len(set(map(str, names))) < len(names):
-        raise SpanwrightError(f"the labels {quoted(names)} name one column twice. Remove one.")
-    return [*map(str, names)] or [None]
-
-
-class _Lists(NamedTuple):
-    sentences: Any
-    labels: Any
-    columns: lists.Columns | None = None
-
-
-@dataclass
-class _Reader:
-    """Reads each corpus of a job with one tokenizer: the one that best fits the first."""
-
-    reading: Reading
-    tokenizer: Tokenizer | None
-
-    def reusable(self, source: Any) -> Any:
-        """The same data, in a form that can be read more than once."""
-        if isinstance(source, _Lists) or are_lists(source):
-            return _Lists(lists.as_lists(source[0], "sentences"), *source[1:])
-        return None if source is None else list(labelled_docs(source, self.reading)) or source
-
-    def labelled(self, source: Any, wanted: Wanted) -> Corpus:
-        if isinstance(source, _Lists) or are_lists(source):
-            found = corpus.from_lists(*_Lists(*source), wanted)
-        else:
-            found = corpus.from_docs(labelled_docs(source, self.reading), wanted, self.tokenizer)
-        return self._accepted(found, source)
-
-    def unlabelled(self, source: Any) -> Corpus:
-        is_lists = isinstance(source, list) and source and isinstance(source[0], list | tuple)
-        docs = map(Doc.from_words, source) if is_lists else source
-        found = corpus.unlabelled(
-            labelled_docs(docs, replace(self.reading, labelled=False)), self.tokenizer
-        )
-        return self._accepted(found, source)
-
-    def with_dictionary(self, source: Any, words: Iterable[str]) -> Corpus:
-        """Plain text, and then each word alone with no importance, so that the model knows it."""
-        text, listed = self.unlabelled(source), self.unlabelled([[word] for word in words if word])
-        return text.followed_by(replace(listed, importance=listed.importance * np.float32(0)))
-
-    def _accepted(self, found: Corpus, source: Any) -> Corpus:
-        require_examples(len(found.tokens), source)
-        self.tokenizer = self.tokenizer or found.tokenizer
-        if self.tokenizer is None:
-            counts = np.bincount(found.tokens)
-            self.tokenizer = choose.for_tokens(found.types.only(0), counts, found.sample)
-        return found

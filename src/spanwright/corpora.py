@@ -1,8 +1,10 @@
 """Reading and writing Docs: the public functions."""
 
 import os
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
+from typing import Any
 
 from spanwright import formats
 from spanwright.doc import Doc
@@ -11,6 +13,7 @@ from spanwright.files import PathLike, display_name
 from spanwright.formats import Reading
 
 Source = PathLike | Doc | Iterable[PathLike | Doc]
+_FILE_NAME = re.compile(r"-|\S*(/\S*|\.[A-Za-z]\w{1,5})")
 
 
 def stream(
@@ -19,16 +22,20 @@ def stream(
     *,
     encoding: str | None = None,
     offsets: str | None = None,
+    text_column: str | int | None = None,
 ) -> Iterator[Doc]:
     """The Docs of a file, one at a time. '-' is standard input.
 
-    format    conll, conllu, jsonl, text or paragraphs; by default, what the file looks like
-    encoding  by default UTF-8
-    offsets   what a span's offsets count: codepoints, utf16 or bytes
+    format       conll, conllu, jsonl, csv, tsv, fasttext, text or paragraphs; by default, what
+                 the file looks like
+    encoding     by default UTF-8
+    offsets      what a span's offsets count: codepoints, utf16 or bytes
+    text_column  the column or field that holds the text
     """
     if not isinstance(path, str | os.PathLike):
         raise SpanwrightError(f"expected one path, but was given {quoted(path)}.")
-    return formats.read(path, Reading(format, encoding, offsets))
+    text = None if text_column is None else str(text_column)
+    return formats.read(path, Reading(format, encoding, offsets, text=text))
 
 
 def read(
@@ -37,9 +44,10 @@ def read(
     *,
     encoding: str | None = None,
     offsets: str | None = None,
+    text_column: str | int | None = None,
 ) -> list[Doc]:
     """All the Docs of a file. The options are those of `stream`."""
-    return list(stream(path, format, encoding=encoding, offsets=offsets))
+    return list(stream(path, format, encoding=encoding, offsets=offsets, text_column=text_column))
 
 
 def write(
@@ -51,13 +59,14 @@ def write(
 ) -> None:
     """Write Docs, all or nothing. '-' is standard output.
 
-    format  conll, conllu, jsonl or text; by default from the name, or else as they were read
+    format  any that `stream` reads; by default from the name, or else as they were read
     scheme  how columns spell spans: iob1, iob2, ioe1, ioe2, bioes or bilou
     """
     rest = iter([docs] if isinstance(docs, Doc) else docs)
     head = list(islice(rest, 1))
-    layout = head[0].layout if head and isinstance(head[0], Doc) else None
-    name = format or formats.format_of_name(path) or (layout.format if layout else "jsonl")
+    usual = formats.usual_format(head[0]) if head and isinstance(head[0], Doc) else "jsonl"
+    by_name = formats.format_of_name(path)
+    name = format or (usual if (by_name, usual) == ("tsv", "conll") else by_name) or usual
     stream = map(_checked, chain(head, rest))
     formats.write(_tokenised(stream) if name in formats.NEED_TOKENS else stream, path, name, scheme)
 
@@ -80,7 +89,7 @@ def _tokenised(docs: Iterator[Doc]) -> Iterator[Doc]:
 
 
 def labelled_docs(source: Source, options: Reading) -> Iterator[Doc]:
-    """Docs that we may change, from any mix of paths and Docs. Empty Docs are left out."""
+    """Docs that we may change, from any mix of paths and Docs. Empty Docs have no tokens to label."""
     single = isinstance(source, str | os.PathLike | Doc) or not isinstance(source, Iterable)
     for number, item in enumerate([source] if single else source):  # type: ignore[arg-type]
         if isinstance(item, Doc):
@@ -92,7 +101,35 @@ def labelled_docs(source: Source, options: Reading) -> Iterator[Doc]:
                 f"item {number} of the data is {quoted(item)}, but must be a path or a Doc. "
                 "Give lists of words together with their labels."
             )
-        yield from (doc for doc in docs if doc.forms or doc.text.strip())
+        yield from (doc for doc in docs if doc.forms or doc.text.strip() or options.documents)
+
+
+def _are_paths(strings: list[str]) -> bool:
+    names = sum(bool(_FILE_NAME.fullmatch(s)) or os.path.exists(s) for s in strings)  # noqa: PTH110
+    return 2 * names >= len(strings)
+
+
+def raw_items(data: Any, options: Reading) -> Iterator[Doc | Sequence[str]]:
+    """Docs and lists of words, from any mix of those, paths and texts.
+
+    A string alone is a path. In a list, the first strings tell whether they are paths or texts.
+    """
+    single = isinstance(data, str | os.PathLike | Doc | bytes | Mapping)
+    rest = iter([data] if single or not isinstance(data, Iterable) else data)
+    head = list(islice(rest, 100))
+    are_paths = single or _are_paths([item for item in head if isinstance(item, str)])
+    for number, item in enumerate(chain(head, rest)):
+        if isinstance(item, list | tuple):
+            yield item
+        elif isinstance(item, str) and not are_paths:
+            yield Doc(item)
+        elif isinstance(item, str | os.PathLike | Doc):
+            yield from labelled_docs(item, options)
+        else:
+            raise CorpusError(
+                f"item {number} of the data is {quoted(item)}, but must be a path, a Doc, a text "
+                "or a list of words."
+            )
 
 
 def are_lists(data: object) -> bool:

@@ -1,7 +1,7 @@
 """The Doc: untouched text, its tokens and sentences, and named layers of annotation."""
 
 from bisect import bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
@@ -82,6 +82,32 @@ class Layout:
 
 
 WORD = "word"
+CORRECTIONS = "corrections"  # The span layer whose labels replace their spans' text
+Label = str | int | float | bool
+
+
+@dataclass(frozen=True, slots=True)
+class Sheet:
+    """How a Doc stood in a table: enough to write it back."""
+
+    delimiter: str
+    names: tuple[str, ...]  # Of the columns
+    header: tuple[str, ...] | None  # As it was written
+    titles: tuple[str, ...]  # The lines above it
+    blank_rows: int = 0  # Before this one
+
+
+class Choice(NamedTuple):
+    """What a model says of a whole Doc: a label, or a list of them with the likeliest first."""
+
+    label: Label | list[Label] | None
+    probability: float | list[float] | None
+
+    def fields(self, name: str) -> dict[str, Any]:
+        """As a file holds it."""
+        sure = self.probability
+        rounded = [round(p, 4) for p in sure] if isinstance(sure, list) else sure and round(sure, 4)
+        return {name: self.label, f"{name}_probability": rounded}
 
 
 @dataclass(slots=True, eq=False, repr=False)
@@ -99,6 +125,9 @@ class Doc:
     layout: Layout | None = None
     source: str = ""  # The file, or the example, that it came from
     line: int = 0
+    choices: dict[str, Choice] = field(default_factory=dict)
+    text_field: str = "text"  # What its file called the text
+    sheet: Sheet | None = None
 
     @classmethod
     def from_words(cls, words: Sequence[str], **layers: Sequence[str]) -> "Doc":
@@ -204,6 +233,49 @@ class Doc:
             for (start, end), label, score in rows
         ]
 
+    @property
+    def corrected(self) -> str:
+        """The text, with the changes that a model proposes."""
+        pieces, done = [], 0
+        for span in self.spans_in(CORRECTIONS) if CORRECTIONS in self.span_layers else ():
+            pieces += self.text[done : span.start], span.label
+            done = span.end
+        return "".join([*pieces, self.text[done:]])
+
+    @property
+    def label(self) -> Any:
+        """What a model chose for the whole text, or else the file's label: one, a list or None."""
+        for choice in self.choices.values():
+            return choice.label
+        return next(
+            (self.meta[key] for key in map(self.find_field, LABEL_NAMES) if key in self.meta), None
+        )
+
+    @property
+    def labels(self) -> list[Label]:
+        """The same, always as a list."""
+        label = self.label
+        return label if isinstance(label, list) else [] if label in (None, "") else [label]
+
+    @property
+    def score(self) -> float | list[float] | None:
+        """The probability of `label`, if a model chose it."""
+        return next((choice.probability for choice in self.choices.values()), None)
+
+    @property
+    def fields(self) -> dict[str, Any]:
+        """The text, `meta`, and the first sentence's `# key = value` comments, by name."""
+        lines = self.layout.other_lines[0] if self.layout and self.layout.other_lines else ()
+        pairs = (line[1:].split("=", 1) for _, line in lines if line[:1] == "#" and "=" in line)
+        comments = {key.strip(): value.strip() for key, value in pairs}
+        return comments | {self.text_field: self.text} | self.meta
+
+    def find_field(self, name: str) -> str | None:
+        """The field that a user means by a name in any case, or by a column's number."""
+        if name in self.meta:
+            return name
+        return find_name(name, self.sheet.names if self.sheet else self.fields, bool(self.sheet))
+
     def find_layer(self, label: str) -> str | None:
         """The token layer that a user means by a name in any case, or by a column's number."""
         if label in self.token_layers:
@@ -228,15 +300,39 @@ class Doc:
         return Doc(
             self.text, self.offsets, self.bounds, self.forms, dict(self.token_layers),
             dict(self.token_scores), dict(self.span_layers), dict(self.meta),
-            self.layout, self.source, self.line,
+            self.layout, self.source, self.line, dict(self.choices), self.text_field, self.sheet,
         )  # fmt: skip
 
     def __repr__(self) -> str:
-        return f"Doc({quoted(self.text)}, layers={[*self.token_layers, *self.span_layers]})"
+        layers = [*self.token_layers, *self.span_layers, *self.choices]
+        return f"Doc({quoted(self.text)}, layers={layers})"
 
 
 # What people call a column or a field of labels, the likeliest first.
 TAG_NAMES = ("tags", "tag", "labels", "label", "ner_tags", "ner", "upos", "pos_tags", "pos", "xpos")
+# And a whole text's label, the text, and two texts that belong together
+LABEL_NAMES = (
+    "label", "labels", "gold_label", "class", "category", "categories", "sentiment", "intent",
+    "topic", "topics", "target", "tags", "tag",
+)  # fmt: skip
+PAIR_NAMES = (
+    ("premise", "hypothesis"), ("text", "text_pair"),
+    *((f"{name}{a}", f"{name}{b}") for name in ("text", "sentence", "question")
+      for a, b in (("1", "2"), ("_1", "_2"), ("_a", "_b"))),
+)  # fmt: skip
+TEXT_NAMES = (
+    "text", *(first for first, _ in PAIR_NAMES), "sentence", "document", "content", "body",
+    "review", "message", "tweet", "utterance", "question",
+)  # fmt: skip
+
+
+def find_name(wanted: str, names: Collection[str], by_number: bool = False) -> str | None:
+    """The name that a user means: in any case, or perhaps by its place from 1."""
+    if wanted in names:
+        return wanted
+    places = {str(number): name for number, name in enumerate(names, 1)} if by_number else {}
+    folded = wanted.strip().lower()
+    return next((name for name in names if name.lower() == folded), places.get(wanted))
 
 
 def pairs(numbers: Sequence[Any]) -> Ints:

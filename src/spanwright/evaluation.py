@@ -1,24 +1,28 @@
 """Score a model, or a file of predictions: the public functions."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from spanwright import files, language, schemes
+from spanwright import classifying, files, language, restoring, schemes, senses
 from spanwright.corpora import Source, are_lists, labelled_docs, require_examples
 from spanwright.doc import Doc
-from spanwright.errors import DataWarning
+from spanwright.errors import DataWarning, SpanwrightError, named
 from spanwright.formats import Reading
 from spanwright.metrics import Report
+from spanwright.options import are_labels, listed
 from spanwright.pipeline import Model, load
-from spanwright.tasks import lists, task_named
+from spanwright.tasks import TASKS, lists, task_named
 from spanwright.tasks.base import Annotator
 from spanwright.tasks.batch import batches
 from spanwright.tasks.gold import layer_name
 from spanwright.tasks.pairing import match_layers
-from spanwright.tasks.sequence import SequenceAnnotator
+from spanwright.tasks.restore import Restorer
+from spanwright.tasks.sense import SenseChooser
+from spanwright.tasks.sequence import Iterable, SequenceAnnotator
 
 
 def _docs(data: Any, reading: Reading) -> list[Doc]:
@@ -29,10 +33,11 @@ def _docs(data: Any, reading: Reading) -> list[Doc]:
 
 def evaluate(
     model: Model | files.PathLike,
-    gold: Source | lists.Sentences,
-    labels: lists.Sentences | None = None,
+    gold: Source | Iterable[Any],
+    labels: Any = None,
     *,
     label: str | int | None = None,
+    text_column: str | int | Sequence[str | int] | None = None,
     columns: lists.Columns | None = None,
     format: str | None = None,
     encoding: str | None = None,
@@ -44,10 +49,23 @@ def evaluate(
     the data has.
     """
     model = model if isinstance(model, Model) else load(model)
-    if model.task == "lm":
-        return language.evaluate(model, gold, Reading(format, encoding, offsets))
+    reading = Reading(format, encoding, offsets, True)
+    last = model.annotators.get(str(label), model.annotators[model.layers[-1]])
+    if last.task == "classify":
+        return _checked(classifying.evaluate(model, gold, labels, label, text_column, reading))
+    reading = replace(reading, text=next(iter(listed(text_column)), None))
+    if last.task == "lm" or isinstance(last, Restorer):
+        if labels is not None or label not in (None, last.layer):
+            raise SpanwrightError("this model is scored on plain text. Leave the labels out.")
+        reading = replace(reading, labelled=False)
+        if isinstance(last, Restorer):
+            return restoring.evaluate(last, gold, reading)
+        return language.evaluate(model, gold, reading)
+    if isinstance(last, SenseChooser):
+        label = None if label == last.layer else label
+        return _checked(senses.evaluate(model, last, gold, labels, label, reading))
     data = gold if labels is None else (gold, labels, columns or {})
-    docs = _docs(data, Reading(format, encoding, offsets, True))
+    docs = _docs(data, reading)
     annotator, name = _choose_layer(model, docs[0], None if label is None else str(label))
     predicted, known = [], []
     for batch in batches((doc.copy() for doc in docs), model.tokenizer):
@@ -80,7 +98,7 @@ def _checked(report: Report) -> Report:
 
 def _choose_layer(model: Model, doc: Doc, label: str | None) -> tuple[Annotator, str | None]:
     """The annotator to score, and the gold column that matches it."""
-    annotators = model.annotators
+    annotators = {name: a for name, a in model.annotators.items() if a.task in TASKS}
     if label and (name := doc.find_layer(label) or label) in annotators:
         return annotators[name], label
     tags = set(doc.token_layers.get(doc.find_layer(label or "") or "", doc.tags))
@@ -109,7 +127,12 @@ def score(
 
     Unless `predicted_label` names it, the predicted layer is the one that is new or changed.
     """
-    kind, reading = task_named(task), Reading(format, encoding, offsets, True)
+    named("task to score", task, dict.fromkeys((*TASKS, "classify", "sense")))
+    reading = Reading(format, encoding, offsets, True)
+    if task not in TASKS:
+        module = classifying if task == "classify" or are_labels(gold) else senses
+        return _checked(module.score(gold, predicted, label, predicted_label, reading))
+    kind = task_named(task)
     sides: list[Any] = [gold, predicted]
     if isinstance(gold, Sequence) and gold and isinstance(gold[0], list | tuple):
         blanks = [["_"] * len(tags) for tags in lists.as_lists(gold, "gold")]

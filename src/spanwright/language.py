@@ -3,36 +3,34 @@
 import os
 import re
 import warnings
-from collections.abc import Collection, Iterable, Iterator, Mapping
-from itertools import chain, groupby, islice
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby, islice
 from typing import Any
 
 import numpy as np
 
 from spanwright.arrays import Ints, batched, bounds_of
-from spanwright.corpora import labelled_docs, require_examples
+from spanwright.corpora import raw_items, require_examples
 from spanwright.doc import Doc
 from spanwright.errors import DataWarning, SpanwrightError, quoted, whole_number
 from spanwright.files import PathLike
 from spanwright.formats import Reading
+from spanwright.learn.problem import Settings
 from spanwright.metrics.perplexity import Perplexity
 from spanwright.ngrams.smoothing import estimate
 from spanwright.ngrams.table import MAX_ORDER
 from spanwright.ngrams.vocabulary import MARKERS, START, Vocabulary, framed
+from spanwright.options import listed
 from spanwright.pipeline import Model, load
 from spanwright.strings import Gatherer, Strings
-from spanwright.tasks import lists, lm
+from spanwright.tasks import lm
 from spanwright.tasks.batch import BATCH_CHARACTERS, Batch
 from spanwright.tasks.lm import BY_SPACES, LanguageModel
 from spanwright.tokenizer import Tokenizer, choose
 
 ORDER = 3
-# The options of `sw.train` that apply, or that always have a value
-_OPTIONS = {
-    "task", "data", "order", "dev", "credits", "format", "encoding", "offsets", "seed", "threads",
-}  # fmt: skip
 _SAMPLE = 500  # Sentences that show the tokenizer what a sentence is
-_FILE_NAME = re.compile(r"-|\S*(/\S*|\.[A-Za-z]\w{1,5})")
 _ATTACHED = re.compile(r"\w(?:,\s|\.$|[，。])", re.MULTILINE)
 _DETACHED = re.compile(r"\s(?:,\s|\.$|[，。])", re.MULTILINE)
 _LONG_WORD = 20  # If runs without a space are this long on average, they are not words.
@@ -47,12 +45,6 @@ def _is_tokenised(texts: list[str]) -> bool | None:
     return False if len(text) > _LONG_WORD * len(text.split()) else None
 
 
-def _are_paths(strings: list[str]) -> bool:
-    """Whether the strings that begin a list name files, or else are texts."""
-    names = sum(bool(_FILE_NAME.fullmatch(s)) or os.path.isfile(s) for s in strings)  # noqa: PTH113
-    return 2 * names >= len(strings)
-
-
 class _Reader:
     """Gives the sentences of any source as batches of words, each with its bounds.
 
@@ -64,29 +56,22 @@ class _Reader:
         self.sample: list[str] = []
 
     def batches(self, source: Any) -> Iterator[tuple[Strings, Ints]]:
-        named, read, count = source, self._from_docs, 0
-        if isinstance(source, Iterable) and not isinstance(source, str | bytes | Mapping):
-            rest = iter(source)
-            named = head = list(islice(rest, _SAMPLE))
-            source = chain(head, rest)
-            if all(isinstance(item, str) for item in head) and not _are_paths(head):
-                named, source = None, (Doc(x) if isinstance(x, str) else x for x in source)
-            elif head and not isinstance(head[0], str | os.PathLike | Doc):
-                read = self._from_lists
-        for words, bounds in read(source):
-            count += len(words.offsets)
-            yield words, bounds
-        require_examples(count, named)
+        def kind(item: Doc | Sequence[str]) -> tuple[Any, str]:
+            if not isinstance(item, Doc):
+                return self._from_lists, ""
+            return self._from_texts if item.offsets is None else self._from_tokens, item.source
+
+        count = 0
+        for (read, _), alike in groupby(raw_items(source, self.reading), kind):
+            for words, bounds in read(alike):
+                count += len(words.offsets)
+                yield words, bounds
+        require_examples(count, source if isinstance(source, str | os.PathLike) else None)
 
     def _from_lists(self, source: Any) -> Iterator[tuple[Strings, Ints]]:
-        sentences = lists.as_lists(source, "sentences")
+        sentences = list(source)
         yield from lm.word_batches(sentences)
         self.sample = list(map(" ".join, sentences[:_SAMPLE]))
-
-    def _from_docs(self, source: Any) -> Iterator[tuple[Strings, Ints]]:
-        docs = labelled_docs(source, self.reading)
-        for (_, is_raw), alike in groupby(docs, lambda doc: (doc.source, doc.offsets is None)):
-            yield from (self._from_texts if is_raw else self._from_tokens)(alike)
 
     def _from_tokens(self, docs: Iterable[Doc]) -> Iterator[tuple[Strings, Ints]]:
         for some in batched(docs, lambda doc: len(doc.text) + 1, BATCH_CHARACTERS):
@@ -121,13 +106,11 @@ def _gather(batches: Iterable[tuple[Strings, Ints]]) -> tuple[Strings, Ints, Int
 
 
 def train(
-    data: Any, order: int | None, dev: Any, credits: Iterable[str], reading: Reading,
-    used: Collection[str] = (),
+    data: Any, *, reading: Reading, settings: Settings, credits: Iterable[str], dev: Any = None,
+    order: int = ORDER, text_column: Any = None,
 ) -> Model:  # fmt: skip
-    """What `sw.train("lm", ...)` does. `used` names the options that it was given."""
-    for option in sorted(set(used) - _OPTIONS):
-        raise SpanwrightError(f"the task lm does not take {option}. Leave it out.")
-    order = whole_number("order", ORDER if order is None else order, 1, MAX_ORDER)
+    order = whole_number("order", order, 1, MAX_ORDER)
+    reading = replace(reading, labelled=False, text=next(iter(listed(text_column)), None))
     reader = _Reader(reading)
     types, positions, bounds = _gather(reader.batches(data))
     vocabulary, counts = Vocabulary.of(types), np.bincount(positions)
@@ -144,8 +127,7 @@ def train(
         "discounts": list(map(list, discounts)), "dev_score": None,
     }  # fmt: skip
     tokenizer = reader.tokenizer or choose.for_tokens(types, counts, reader.sample)
-    lines = [credits] if isinstance(credits, str) else credits
-    model = Model(tokenizer, [LanguageModel(table, info)], lines)
+    model = Model(tokenizer, [LanguageModel(table, info)], credits)
     if dev is not None:
         model.info["dev_score"] = evaluate(model, dev, reading).score
     return model

@@ -72,8 +72,8 @@ class Folder:
         part: T = self._shared[number, load]
         return part
 
-    def put_json(self, name: str, record: dict[str, Any]) -> None:
-        self.put_bytes(name, json.dumps(record, indent=1).encode())
+    def put_json(self, name: str, record: dict[str, Any], indent: int | None = 1) -> None:
+        self.put_bytes(name, json.dumps(record, indent=indent).encode())
 
     def get_json(self, name: str) -> dict[str, Any]:
         return dict(json.loads(self._archive.read(self._prefix + name)))

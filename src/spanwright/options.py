@@ -2,11 +2,15 @@
 
 import os
 from collections.abc import Collection, Mapping, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from spanwright import files
-from spanwright.corpora import require_examples
+from spanwright.corpora import are_lists, require_examples
+from spanwright.doc import Doc
 from spanwright.errors import CorpusError, SpanwrightError, choices, named, quoted, whole_number
 from spanwright.features.matching import Patterns, WordList
 from spanwright.features.recipe import Recipe
@@ -34,8 +38,8 @@ _CLASHES = {
 
 
 def settings(
-    seed: int, threads: int | None, pairs: str | None, l1: float | None, l2: float | None,
-    iterations: int | None, trigrams: bool | None,
+    seed: int, threads: int | None, pairs: str | None = None, l1: float | None = None,
+    l2: float | None = None, iterations: int | None = None, trigrams: bool | None = None,
 ) -> Settings:  # fmt: skip
     for name, value, least in (
         ("seed", seed, 0),
@@ -51,6 +55,34 @@ def settings(
     usable = min(os.cpu_count() or 1, 8)
     return Settings(
         int(seed), int(threads or usable), pairs, l1, l2, iterations and int(iterations), trigrams
+    )
+
+
+def listed(names: object) -> list[str]:
+    """An option that names one column or several."""
+    many = names if isinstance(names, list | tuple) else [] if names is None else [names]
+    if len(set(map(str, many))) < len(many):
+        raise SpanwrightError(f"{quoted(names)} names one column twice. Remove one.")
+    return list(map(str, many))
+
+
+def unpaired(data: Any, labels: Any) -> tuple[Any, Any]:
+    """Examples and their labels, which may come as one tuple."""
+    return (
+        data
+        if labels is None and isinstance(data, tuple) and len(data) == 2 and are_lists(data)
+        else (data, labels)
+    )
+
+
+def are_labels(data: Any) -> bool:
+    """Whether this is a list of labels, and not of paths or Docs."""
+    if isinstance(data, str | os.PathLike | Doc) or not isinstance(data, Collection):
+        return False
+    head = list(islice(data, 20))
+    return not head or not all(
+        isinstance(x, os.PathLike | Doc) or (isinstance(x, str) and Path(x[:255]).is_file())
+        for x in head
     )
 
 

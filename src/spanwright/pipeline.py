@@ -14,12 +14,12 @@ from spanwright.doc import Doc
 from spanwright.errors import CorpusError, ModelError, SpanwrightError, choices, quoted
 from spanwright.explanation import Explanation
 from spanwright.features.templates import Functions
-from spanwright.modelfile import field, require, strings
+from spanwright.modelfile import field, strings
 from spanwright.tasks import lm
 from spanwright.tasks.base import Alternative, Annotator, Lists
 from spanwright.tasks.batch import Batch, batches, own_docs
-from spanwright.tasks.lists import Columns, Sentences
-from spanwright.tokenizer import KINDS, SWITCHES, Tokenizer
+from spanwright.tasks.lists import Columns
+from spanwright.tokenizer import Tokenizer
 
 BUNDLED = ("en",)
 
@@ -39,13 +39,15 @@ class Model:
                 layer = f"{annotator.layer}{number}"
             self.annotators[layer] = annotator
         self._last = annotators[-1]
+        self._splitter = tokenizer if any(a.needs_tokens for a in annotators) else None
 
     @classmethod
     def chain(cls, first: "Model", *others: "Model") -> "Model":
-        """One model that runs several in turn, on the first one's tokens."""
+        """One model that runs several in turn, on the tokens of the first that has any."""
         models = first, *others
         annotators = [a for model in models for a in model.annotators.values()]
-        return cls(first.tokenizer, annotators, (c for model in models for c in model.credits))
+        tokenizer = next((model._splitter for model in models if model._splitter), first.tokenizer)
+        return cls(tokenizer, annotators, (c for model in models for c in model.credits))
 
     @property
     def layers(self) -> list[str]:
@@ -69,7 +71,7 @@ class Model:
         return self._last.task
 
     @property
-    def labels(self) -> list[str]:
+    def labels(self) -> list[Any]:
         """The labels that `predict` can give, in the order of the columns of `marginals`."""
         return list(self._last.labels)
 
@@ -78,17 +80,17 @@ class Model:
         """How it was trained: settings, sizes and the dev score."""
         return self._last.info
 
-    def __call__(self, text: str | Doc) -> Doc:
+    def __call__(self, text: str | tuple[str, str] | Doc) -> Doc:
         """Annotate a text, or a copy of a Doc. A Doc's tokens are kept."""
-        return self._annotate(Batch(list(own_docs([text])), self.tokenizer))[0]
+        return self._annotate(Batch(list(own_docs([text], self._last.fields)), self._splitter))[0]
 
-    def pipe(self, texts: Iterable[str | Doc]) -> Iterator[Doc]:
+    def pipe(self, texts: Iterable[str | tuple[str, str] | Doc]) -> Iterator[Doc]:
         """Annotate a stream of texts or Docs, in order, a batch at a time."""
         if isinstance(texts, str | Doc):
             raise CorpusError("pipe() takes many texts. For one, call the model: model(text).")
         return (
             doc
-            for batch in batches(own_docs(texts), self.tokenizer)
+            for batch in batches(own_docs(texts, self._last.fields), self._splitter)
             for doc in self._annotate(batch)
         )
 
@@ -99,7 +101,7 @@ class Model:
 
     def predict(
         self,
-        sentences: Sentences,
+        sentences: Iterable[Any],
         *,
         columns: Columns | None = None,
         force: Any = None,
@@ -107,24 +109,28 @@ class Model:
     ) -> list[Any]:
         """A list of labels for each list of words. Spans come as IOB2.
 
+        For `classify`, a label for each text, or a list of them; see docs/senses.md for `sense`.
         `force` and `forbid` have an item for each word: None, a label or type, or a list of them.
         """
         return self._last.predict(Lists(sentences, columns, force, forbid, self.tokenizer))
 
     def marginals(
         self,
-        sentences: Sentences,
+        sentences: Iterable[Any],
         *,
         columns: Columns | None = None,
         force: Any = None,
         forbid: Any = None,
     ) -> list[Floats]:
-        """For each list of words, a (words, labels) array of probabilities."""
-        return self._last.marginals(Lists(sentences, columns, force, forbid))
+        """For each list of words, a (words, labels) array of probabilities.
+
+        For `classify` and `sense`, one (examples, labels) array.
+        """
+        return self._last.marginals(Lists(sentences, columns, force, forbid, self.tokenizer))
 
     def nbest(
         self,
-        sentences: Sentences,
+        sentences: Iterable[Any],
         n: int = 5,
         *,
         columns: Columns | None = None,
@@ -132,7 +138,7 @@ class Model:
         forbid: Any = None,
     ) -> list[list[Alternative]]:
         """For each list of words, its n likeliest labellings and their probabilities."""
-        return self._last.nbest(Lists(sentences, columns, force, forbid), n)
+        return self._last.nbest(Lists(sentences, columns, force, forbid, self.tokenizer), n)
 
     def using(
         self,
@@ -163,12 +169,34 @@ class Model:
         changed = last.using(**{key: value for key, value in changes.items() if value is not None})
         return Model(self.tokenizer, [*others, changed], self.credits)
 
-    def explain(self, text: str | Doc | None = None, *, top: int = 10) -> Explanation:
-        """The evidence for each decision in a text; without one, each label's `top` features."""
+    def reading(self, *, text_column: Sequence[str] = (), offsets: str | None = None) -> "Model":
+        """The same model, for Docs whose fields differ from those that it was trained on.
+
+        text_column  the one or two fields that classifiers read
+        offsets      what the start and end of a marked word count, as for `read`
+        """
+        annotators = [a.reading(tuple(text_column), offsets) for a in self.annotators.values()]
+        return Model(self.tokenizer, annotators, self.credits)
+
+    def explain(
+        self,
+        text: str | tuple[str, str] | Doc | None = None,
+        *,
+        top: int = 10,
+        word: str | None = None,
+    ) -> Explanation:
+        """The evidence for each decision in a text; without one, each label's `top` features.
+
+        A model of senses shows those of its commonest words, or else of the one `word`.
+        """
+        if word is not None:
+            if text is not None:
+                raise SpanwrightError("explain takes a text or a word. Leave one out.")
+            return Explanation([], self._last.using(word=word).strongest(self.layers[-1], top))
         layers = self.annotators.items()
         if text is None:
             return Explanation([], [item for name, a in layers for item in a.strongest(name, top)])
-        batch = Batch(list(own_docs([text])), self.tokenizer)
+        batch = Batch(list(own_docs([text], self._last.fields)), self._splitter)
         return Explanation([item for name, a in layers for item in a.explain(batch, name)], [])
 
     def save(self, path: files.PathLike) -> None:
@@ -203,11 +231,7 @@ class Model:
 
 def read_model(file: IO[bytes], name: str, functions: Functions) -> Model:
     with modelfile.reading(file, name) as (manifest, folder):
-        options = field(manifest, "tokenizer", dict)
-        require(options["kind"] in KINDS, "the tokenizer is unknown")
-        chosen: dict[str, Any] = {key: field(options, key, bool) for key in SWITCHES}
-        chosen |= {key: tuple(strings(options, key)) for key in ("abbreviations", "vocabulary")}
-        tokenizer = Tokenizer(options["kind"], **chosen)
+        tokenizer = Tokenizer.load(field(manifest, "tokenizer", dict))
         annotators = [
             tasks.KINDS[record["kind"]].load(record, folder.folder(number), functions, name)
             for number, record in enumerate(field(manifest, "annotators", list))

@@ -1,9 +1,7 @@
 """Make word vectors from plain text or parses: the public function. See docs/word-vectors.md."""
 
-import os
-import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -11,7 +9,7 @@ import numpy as np
 
 from spanwright import unicode
 from spanwright.arrays import Ints, batched, bounds_of, numbered, runs
-from spanwright.corpora import labelled_docs
+from spanwright.corpora import raw_items
 from spanwright.doc import Doc
 from spanwright.errors import CorpusError, SpanwrightError, counted, named, quoted, whole_number
 from spanwright.features.vector_files import MAX_WORDS, Embeddings
@@ -32,7 +30,6 @@ _TOKENS = 1 << 15  # Linked at a time
 # As a context, a word stands for itself if it is among the commonest and occurs often enough:
 # 20 times or, in a short text, once in 2,500 tokens. Any other stands for its shape.
 _CONTEXT_WORDS, _CONTEXT_COUNT, _CONTEXT_RARITY = 10_000, 20, 2_500
-_FILE_NAME = re.compile(r"-|[!-~]+\.[A-Za-z]\w{1,6}")
 _NEED_PARSES = "Give CoNLL-U with HEAD and DEPREL filled in, or use window contexts."
 
 
@@ -67,7 +64,7 @@ def train_vectors(
     dimensions = whole_number("dimensions", dimensions, 1, 1000)
     min_count, seed = whole_number("min_count", min_count, 1), whole_number("seed", seed, 0)
 
-    chunks = _chunks(_items(data, Reading(format, encoding)), tokenizer or Tokenizer(), parsed)
+    chunks = _chunks(raw_items(data, Reading(format, encoding)), tokenizer or Tokenizer(), parsed)
     words, counts = _count(chunks, None if parsed else reach, min_count)
     scores = cooccurrence.ppmi(counts)
     del counts
@@ -76,27 +73,6 @@ def train_vectors(
         raise CorpusError("no contexts tell this text's words apart. Give more text.")
     directions, strengths = cooccurrence.truncated_svd(scores, dimensions, seed)
     return Embeddings.rounded([words[i] for i in telling], directions[telling] * strengths)
-
-
-def _items(data: Any, reading: Reading) -> Iterator[Doc | Sequence[str]]:
-    """Docs that we may change, and lists of words. The first string tells paths from texts."""
-    single = isinstance(data, str | os.PathLike | Doc | bytes | Mapping)
-    are_paths = True if single else None
-    for number, item in enumerate([data] if single or not isinstance(data, Iterable) else data):
-        if isinstance(item, str) and are_paths is None:
-            # Unlike Path.exists, this takes a string of any length.
-            are_paths = os.path.exists(item) or bool(_FILE_NAME.fullmatch(item))  # noqa: PTH110
-        if isinstance(item, list | tuple):
-            yield item
-        elif isinstance(item, str) and not are_paths:
-            yield Doc(item)
-        elif isinstance(item, str | os.PathLike | Doc):
-            yield from labelled_docs(item, reading)
-        else:
-            raise CorpusError(
-                f"item {number} of the data is {quoted(item)}, but must be a path, a Doc, a text "
-                "or a list of words."
-            )
 
 
 class _Chunk(NamedTuple):

@@ -46,6 +46,16 @@ class Passages(NamedTuple):
     focus: Ints | None = None
     extras: Floats | None = None  # (items, E) values that the task works out
 
+    def part(self, first: int, last: int) -> "Passages":
+        """Some of the items, which must each have one token in `focus`."""
+        if last - first == len(self.groups):
+            return self
+        assert self.focus is not None
+        return self._replace(
+            items=self.items[: last - first + 1], groups=self.groups[first:last],
+            focus=self.focus[first:last], extras=None if self.extras is None else self.extras[first:last],
+        )  # fmt: skip
+
     def characters(self) -> "Passages":
         """The same items letter by letter, with a space around each word. `types` are completed."""
         starts, ends = self.types.offsets[:, :2].T

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from spanwright import unicode
-from spanwright.arrays import Chars, Ids, Ints, numbered
+from spanwright.arrays import Chars, Flags, Ids, Ints, numbered
 from spanwright.index import Index, id_of
 from spanwright.kernel import inline, kernel
 from spanwright.modelfile import Folder, require
@@ -56,15 +56,13 @@ def _entry_keys(chars: Chars, offsets: Ints, table: Ids, keys: Ints, prefixes: I
 
 @kernel
 def _match(
-    chars: Chars,
-    offsets: Ints,
-    bounds: Ints,
-    table: Ids,
-    entries: Ints,
-    prefixes: Ints,
-    found: Ints,
-) -> int:
-    """Write (start, end, entry) for the longest match from the left, and return the count."""
+    chars: Chars, offsets: Ints, bounds: Ints, table: Ids, entries: Ints, prefixes: Ints,
+    every: bool, found: Ints,
+) -> int:  # fmt: skip
+    """Write (start, end, entry) for the longest match from the left, or else for `every` match.
+
+    Return the count, even if there was no room for them all.
+    """
     count = 0
     for s in range(len(bounds) - 1):
         start = bounds[s]
@@ -81,8 +79,9 @@ def _match(
                     gap = bits & SPACE != 0
                 entry = id_of(entries, exact) or id_of(entries, folded)
                 if entry:
-                    found[count, 0], found[count, 1], found[count, 2] = start, t + 1, entry - 1
-                    end = t + 1
+                    n = min(count, len(found) - 1)
+                    found[n, 0], found[n, 1], found[n, 2] = start, t + 1, entry - 1
+                    count, end = count + every, start if every else t + 1
                 if not id_of(prefixes, folded):
                     break
             count, start = count + (end > start), max(end, start + 1)
@@ -117,7 +116,9 @@ class WordList:
     def _indexes(self) -> dict[bool, tuple[Ints, Ints]]:
         return {}
 
-    def match(self, words: Strings, bounds: Ints, any_case: bool) -> TokenSpans:
+    def match(
+        self, words: Strings, bounds: Ints, any_case: bool, every: bool = False
+    ) -> TokenSpans:
         """Without `any_case`, an entry that has capitals matches only as it is written."""
         keys, prefixes = self._keys
         if any_case not in self._indexes:
@@ -128,10 +129,20 @@ class WordList:
         if unicode.prepare(*words) & unicode.UNSTABLE:
             words = Strings.of([unicodedata.normalize("NFC", word) for word in words.column()])
             unicode.prepare(*words)
-        found = np.empty((len(words.offsets) + 1, 3), np.int64)
-        count = _match(*words, bounds, unicode.TABLE, slots, prefixes.slots, found)
+        found, count = np.empty((0, 3), np.int64), len(words.offsets)
+        while count >= len(found):
+            found = np.empty((count + 1, 3), np.int64)
+            count = _match(*words, bounds, unicode.TABLE, slots, prefixes.slots, every, found)
         starts, ends, entries = found[:count].T
         return TokenSpans(starts, ends, types[entries], self.labels)
+
+    def occurrences(self, words: Strings, bounds: Ints) -> Flags:
+        """(entries, runs of words): which has which, in any case. Labels must all differ."""
+        found = self.match(words, bounds, any_case=True, every=True)
+        has = np.zeros((len(self.types), len(bounds) - 1), np.bool_)
+        has[found.types, bounds.searchsorted(found.starts, "right") - 1] = True
+        ids, first = Index(len(has)).add(self._keys[0][0])  # Of equal entries, one was found.
+        return has[first[ids - 1]]
 
     def save(self, folder: Folder) -> None:
         folder.put_strings("entries", self.entries)

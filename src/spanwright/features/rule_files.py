@@ -14,7 +14,7 @@ Rules = files.PathLike | Sequence[files.PathLike] | Mapping[str, str | Iterable[
 _SAMPLE = 100
 
 
-def _labelled(rules: Rules) -> Iterator[tuple[str, str, str]]:
+def labelled_rules(rules: Rules) -> Iterator[tuple[str, str, str]]:
     """Each rule's label, text and place. A line without a label takes its file's name."""
     if isinstance(rules, Mapping):
         for label, texts in rules.items():
@@ -41,7 +41,7 @@ def _labelled(rules: Rules) -> Iterator[tuple[str, str, str]]:
 
 def read_gazetteer(rules: Rules) -> WordList:
     entries, labels = [], []
-    for label, text, _ in _labelled(rules):
+    for label, text, _ in labelled_rules(rules):
         entries.append(text)
         labels.append(label)
     if not entries:
@@ -69,7 +69,7 @@ def _refuse_tables(entries: list[str], labels: list[str], rules: Rules) -> None:
 
 def read_patterns(rules: Rules) -> Patterns:
     patterns = Patterns([], [])
-    for label, text, where in _labelled(rules):
+    for label, text, where in labelled_rules(rules):
         try:
             patterns.expressions.append(re.compile(text))
         except (re.error, RecursionError, OverflowError) as error:

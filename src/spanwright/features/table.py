@@ -57,6 +57,15 @@ class FeatureTable(NamedTuple):
             row -= len(ids)
         raise IndexError(row)
 
+    def rows_with(self, column: str, value: str) -> Ints:
+        """The rows of the features whose first part reads this value in this column."""
+        wanted = RESERVED + np.flatnonzero(self.values.hashes() == Strings.of([value]).hashes())
+        flags = [np.zeros(len(self.templates), np.bool_)]
+        for template, ids in zip(self.templates, self.features, strict=True):
+            reads = template.atoms and template.atoms[0].attribute.column == column
+            flags.append(np.isin(ids[:, 0], wanted) if reads else np.zeros(len(ids), np.bool_))
+        return np.flatnonzero(np.concatenate(flags))
+
     def _value(self, number: int) -> str:
         if number < RESERVED:
             return {BEFORE: "<s>", AFTER: "</s>"}[number]

@@ -19,6 +19,7 @@ TASK_COLUMNS = {
     "char": "the task classify",
     **dict.fromkeys(("side", "shared", "overlap"), "pairs of texts to classify"),
     "target": "the task sense",
+    "tag": "the task sense, with --tagger,",
 }
 DERIVED += tuple(TASK_COLUMNS)
 CHARACTER = "@char"

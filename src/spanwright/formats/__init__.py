@@ -2,32 +2,46 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import groupby
+from pathlib import Path
 
 from spanwright import files, schemes, spans
 from spanwright.arrays import batched
-from spanwright.doc import Doc
+from spanwright.doc import CORRECTIONS, Doc
 from spanwright.errors import CorpusError, named
-from spanwright.formats import conll, conllu, jsonl, text
+from spanwright.formats import conll, conllu, fasttext, folder, jsonl, table, text
 from spanwright.formats.columns import Columns
 from spanwright.formats.offsets import UNITS
 from spanwright.formats.options import Reading, Writing
 
-__all__ = ["Reading", "format_of_name", "read", "write"]
+__all__ = ["Reading", "format_of_name", "read", "usual_format", "write"]
 
 READERS = {
     "conll": conll.read,
     "conllu": conllu.read,
     "jsonl": jsonl.read,
+    "csv": table.read_csv,
+    "tsv": table.read_tsv,
+    "fasttext": fasttext.read,
     "text": text.read,
     "paragraphs": text.read_paragraphs,
 }
-WRITERS = {"conll": conll.write, "conllu": conllu.write, "jsonl": jsonl.write, "text": text.write}
+WRITERS = {
+    "conll": conll.write,
+    "conllu": conllu.write,
+    "jsonl": jsonl.write,
+    "csv": table.write_csv,
+    "tsv": table.write_tsv,
+    "fasttext": fasttext.write,
+    "text": text.write,
+}
 NEED_TOKENS = ("conll", "conllu")
 
 _EXTENSIONS = {
     **dict.fromkeys((".conll", ".iob", ".iob2", ".bio"), "conll"),
     **dict.fromkeys((".jsonl", ".ndjson", ".json"), "jsonl"),
     ".conllu": "conllu",
+    ".csv": "csv",
+    ".tsv": "tsv",
 }
 _HEAD_LINES, _HEAD_CHARACTERS = 2_000, 1_000_000  # How much of a file tells its layout
 
@@ -36,18 +50,36 @@ def format_of_name(path: files.PathLike) -> str | None:
     return _EXTENSIONS.get(files.extension(path))
 
 
-def _format_of(path: files.PathLike, head: list[str], labelled: bool) -> str:
+def usual_format(doc: Doc) -> str:
+    """The format that a Doc was read from, if that can hold its layers."""
+    if doc.layout:
+        return doc.layout.format
+    if doc.sheet and not (doc.token_layers or doc.span_layers):
+        return "tsv" if doc.sheet.delimiter == "\t" else "csv"
+    is_plain = not (doc.meta or doc.token_layers or doc.choices)
+    return "text" if is_plain and list(doc.span_layers) == [CORRECTIONS] else "jsonl"
+
+
+def _format_of(path: files.PathLike, head: list[str], options: Reading) -> str:
     by_name = format_of_name(path)
-    if by_name in ("jsonl", "conllu"):
+    if by_name in ("jsonl", "conllu", "csv"):
         return by_name
-    if conllu.recognises(head):
-        return "conllu"
-    if jsonl.recognises(head):
-        return "jsonl"
-    return "conll" if by_name or labelled or Columns(head).convincing else "text"
+    for name, module in ("conllu", conllu), ("jsonl", jsonl), ("fasttext", fasttext):
+        if module.recognises(head):
+            return name
+    if by_name == "conll":
+        return by_name
+    if table.recognises(head, options, by_name == "tsv"):
+        return "tsv"
+    if options.documents and not options.labelled:
+        return "text"
+    return "conll" if options.labelled or Columns(head).convincing else "text"
 
 
 def read(path: files.PathLike, options: Reading) -> Iterator[Doc]:
+    if path != "-" and Path(path).is_dir():
+        yield from folder.read(Path(path), options)
+        return
     source, lines = files.display_name(path), files.read_lines(path, options.encoding)
     if options.offsets:
         named("unit of offsets", options.offsets, UNITS)
@@ -58,9 +90,9 @@ def read(path: files.PathLike, options: Reading) -> Iterator[Doc]:
             f"{source}:1: this line is full of NUL characters. If the file is UTF-16, pass "
             "--encoding utf-16-le or utf-16-be."
         )
-    name = options.format or _format_of(path, head, options.labelled)
+    name = options.format or _format_of(path, head, options)
     docs = named("input format", name, READERS)(head, lines, source, options)
-    yield from docs if name in ("text", "paragraphs") else _with_spans(docs)
+    yield from docs if name not in ("conll", "conllu", "jsonl") else _with_spans(docs)
 
 
 def _with_spans(docs: Iterable[Doc]) -> Iterator[Doc]:

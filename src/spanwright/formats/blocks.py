@@ -1,5 +1,6 @@
 """What CoNLL and CoNLL-U share: sentences as blocks of rows, gathered into documents."""
 
+import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -95,7 +96,8 @@ def render(
             f"{doc.where()}: {quoted(value)} holds a tab or a line break, which a file of "
             "columns cannot. Write JSONL instead."
         )
-    lines: list[str] = []
+    labels = (item for name, c in doc.choices.items() for item in c.fields(name).items())
+    lines = [f"# predicted_{name} = {json.dumps(x, ensure_ascii=False)}" for name, x in labels]
     for (start, end), extra in zip(pairwise(doc.sentence_bounds.tolist()), others, strict=True):
         done = start
         for before, line in extra:

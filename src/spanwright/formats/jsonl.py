@@ -8,14 +8,24 @@ from typing import Any
 
 import numpy as np
 
-from spanwright.doc import TAG_NAMES, Doc, SpanLayer, align, pairs
-from spanwright.errors import CorpusError, counted, quoted
+from spanwright.doc import (
+    CORRECTIONS,
+    TAG_NAMES,
+    TEXT_NAMES,
+    Doc,
+    SpanLayer,
+    align,
+    find_name,
+    pairs,
+)
+from spanwright.errors import CorpusError, choices, counted, quoted
 from spanwright.formats.blocks import comments
 from spanwright.formats.conll import is_unnamed
-from spanwright.formats.offsets import in_code_points
+from spanwright.formats.offsets import in_code_points, whole
 from spanwright.formats.options import Reading, Writing
 
 _SPAN_FIELDS = ("start", "end", "label", "score")
+_SPAN_LAYERS = ("entities", "senses", CORRECTIONS)
 _encode = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
 
 
@@ -39,7 +49,7 @@ def read(head: list[str], rest: Iterator[str], source: str, options: Reading) ->
             raise CorpusError(
                 f"{where}: this is not JSON ({problem}). Write one whole object on each line."
             ) from None
-        doc = from_record(record, where, options.offsets)
+        doc = from_record(record, where, options)
         doc.source, doc.line = source, number
         yield doc
 
@@ -48,7 +58,7 @@ def _is_list_of(value: object, kind: type) -> bool:
     return isinstance(value, list) and set(map(type, value)) <= {kind}
 
 
-def from_record(record: object, where: str, unit: str | None = None) -> Doc:
+def from_record(record: object, where: str, options: Reading) -> Doc:
     """The Doc that a JSON object describes. Fields that mean nothing to us go in `meta`."""
     if not isinstance(record, dict):
         raise CorpusError(
@@ -56,29 +66,44 @@ def from_record(record: object, where: str, unit: str | None = None) -> Doc:
             "Write one object on each line, with no list around them."
         )
     fields = dict(record)
-    text = fields.pop("text") if isinstance(fields.get("text"), str) else None
     key = "tokens" if "tokens" in fields else "words"
+    text_field = _text_field(fields, key, options, where)
+    text = fields.pop(text_field) if isinstance(fields.get(text_field), str) else None
     if _is_list_of(fields.get(key), str):
         doc = _tokenised(text, fields.pop(key), fields, where)
     elif text is None:
         found = ", ".join(f"{quoted(k)}: {quoted(v, 20)}" for k, v in list(record.items())[:8])
         raise CorpusError(
             f'{where}: a document needs "text" (a string) or "tokens" (a list of strings), but '
-            f"this one has {found or 'no fields'}. Rename or add a field."
+            f"this one has {found or 'no fields'}. Rename a field, or name it with --text-column."
         )
     else:
         doc = Doc(text)
     for name in list(fields):
         is_ours = name.rstrip("0123456789") == "spans"
-        if is_ours or (name == "entities" and _look_like_spans(fields[name])):
+        if is_ours or (name in _SPAN_LAYERS and _look_like_spans(fields[name])):
             if fields[name] and text is None:
                 raise CorpusError(
                     f'{where}: "{name}" counts characters, but there is no "text". Add the text, '
                     'or give a tag for each token in "tags".'
                 )
-            doc.span_layers[name] = _span_layer(fields.pop(name), doc.text, where, unit)
-    doc.meta = fields
+            doc.span_layers[name] = _span_layer(fields.pop(name), doc.text, where, options.offsets)
+    doc.meta, doc.text_field = fields, text_field
     return doc
+
+
+def _text_field(fields: dict[str, Any], words: str, options: Reading, where: str) -> str:
+    if options.text is None and (words in fields or ("text" in fields and not options.usual_text)):
+        return "text"
+    texts = [name for name, value in fields.items() if isinstance(value, str)]
+    for wanted in [options.text] if options.text else (*options.usual_text, *TEXT_NAMES):
+        if name := find_name(wanted, texts):
+            return name
+    if options.text:
+        raise CorpusError(
+            f"{where}: there is no text in {quoted(options.text)}. {choices(options.text, texts)}"
+        )
+    return "text"
 
 
 def _tokenised(text: str | None, words: list[str], fields: dict[str, Any], where: str) -> Doc:
@@ -143,19 +168,13 @@ def _look_like_spans(value: object) -> bool:
     )
 
 
-def _whole(value: object) -> int | None:
-    """3, 3.0 and "3" are all the offset 3."""
-    digits = str(value).removesuffix(".0")
-    return int(digits) if len(digits) < 18 and digits.removeprefix("-").isdecimal() else None
-
-
 def _span_layer(items: object, text: str, where: str, unit: str | None) -> SpanLayer:
     ranges, labels, scores, extras = [], [], [], []
     for item in items if isinstance(items, list) else [] if items is None else [items]:
         if isinstance(item, list) and len(item) == 3:
             item = dict(zip(_SPAN_FIELDS, item, strict=False))
         rest = dict(item) if isinstance(item, dict) else {}
-        start, end = _whole(rest.pop("start", None)), _whole(rest.pop("end", None))
+        start, end = whole(rest.pop("start", None)), whole(rest.pop("end", None))
         label = rest.pop("label", None)
         if start is None or end is None or type(label) not in (str, int):
             raise CorpusError(
@@ -194,7 +213,11 @@ def _span_records(layer: SpanLayer) -> list[dict[str, Any]]:
 
 def to_record(doc: Doc) -> dict[str, Any]:
     """A Doc as a JSON object. Tokens appear if the input gave them, or if they carry labels."""
-    record: dict[str, Any] = {"text": doc.text}
+    record: dict[str, Any] = {doc.text_field: doc.text}
+    for name, choice in doc.choices.items():
+        record |= choice.fields(name)
+    if CORRECTIONS in doc.span_layers:
+        record["corrected"] = doc.corrected
     for name, layer in doc.span_layers.items():
         record[name] = _span_records(layer)
     if doc.forms is not None or doc.token_layers:

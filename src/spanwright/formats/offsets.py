@@ -8,7 +8,7 @@ UNITS = {"codepoints": "code points", "utf16": "UTF-16 units", "bytes": "UTF-8 b
 Range = tuple[int, int]
 
 
-def _converted(text: str, ranges: list[Range], unit: str) -> list[Range] | None:
+def converted(text: str, ranges: list[Range], unit: str) -> list[Range] | None:
     """The ranges in code points, or None if one is not a stretch of whole characters."""
     if unit != "codepoints" and not text.isascii():
         steps = (0xFFFF,) if unit == "utf16" else (0x7F, 0x7FF, 0xFFFF)
@@ -16,6 +16,12 @@ def _converted(text: str, ranges: list[Range], unit: str) -> list[Range] | None:
         position = {offset: i for i, offset in enumerate(accumulate(sizes, initial=0))}
         ranges = [(position.get(start, -1), position.get(end, -1)) for start, end in ranges]
     return ranges if all(0 <= start <= end <= len(text) for start, end in ranges) else None
+
+
+def whole(value: object) -> int | None:
+    """3, 3.0 and "3" are all the offset 3."""
+    digits = str(value).removesuffix(".0")
+    return int(digits) if len(digits) < 18 and digits.removeprefix("-").isdecimal() else None
 
 
 def _fits(text: str, ranges: list[Range] | None, quotes: list[object]) -> bool:
@@ -37,10 +43,10 @@ def in_code_points(
     text: str, ranges: list[Range], quotes: list[object], unit: str | None, where: str
 ) -> list[Range]:
     """Check and convert a text's spans. `quotes` holds each one's text, if the file gives it."""
-    result = _converted(text, ranges, unit or "codepoints")
+    result = converted(text, ranges, unit or "codepoints")
     if unit is None and not text.isascii() and not _fits(text, result, quotes):
         for other in "utf16", "bytes":
-            if (guess := _converted(text, ranges, other)) and _fits(text, guess, quotes):
+            if (guess := converted(text, ranges, other)) and _fits(text, guess, quotes):
                 i = next(i for i, pair in enumerate(guess) if pair != ranges[i])
                 raise CorpusError(
                     f"{where}: the offsets seem to count {UNITS[other]}: {ranges[i][0]} to "
@@ -48,7 +54,7 @@ def in_code_points(
                     f"Pass --offsets {other}, or --offsets codepoints if they are right."
                 )
     if result is None:
-        start, end = next(r for r in ranges if not _converted(text, [r], unit or "codepoints"))
+        start, end = next(r for r in ranges if not converted(text, [r], unit or "codepoints"))
         raise CorpusError(
             f"{where}: the span from {start} to {end} does not fit the text, which has "
             f"{len(text)} characters. Offsets count {UNITS[unit or 'codepoints']} from 0 and "

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from itertools import chain, groupby
 
-from spanwright.doc import Doc
+from spanwright.doc import CORRECTIONS, Doc
 from spanwright.errors import SpanwrightError
 from spanwright.formats.options import Reading, Writing
 
@@ -25,11 +25,19 @@ def read_paragraphs(
 
 
 def write(docs: Iterable[Doc], options: Writing) -> Iterator[str]:
+    source, next_line = "", 1
     for doc in docs:
-        if doc.token_scores or any(
-            x.tokens is not None and not x.column for x in doc.span_layers.values()
+        if CORRECTIONS in doc.span_layers:  # The text keeps its line breaks and blank lines.
+            yield "\n" * (doc.line - (next_line if doc.source == source else 1)) * (not doc.sheet)
+            yield doc.corrected + "\n"
+            source, next_line = doc.source, doc.line + doc.text.count("\n") + 1
+            continue
+        if (
+            doc.choices
+            or doc.token_scores
+            or any(x.tokens is not None and not x.column for x in doc.span_layers.values())
         ):
             raise SpanwrightError(
-                "plain text cannot hold annotations. Write conll, conllu or jsonl."
+                "plain text cannot hold annotations. Write jsonl, or another format."
             )
         yield " ".join(doc.text.splitlines()) + "\n"

@@ -1,5 +1,5 @@
 """Scores of predicted labels and spans against gold ones."""
 
-from spanwright.metrics.report import Counts, Report, span_report, tag_report
+from spanwright.metrics.report import Counts, Report, class_report, span_report, tag_report
 
-__all__ = ["Counts", "Report", "span_report", "tag_report"]
+__all__ = ["Counts", "Report", "class_report", "span_report", "tag_report"]

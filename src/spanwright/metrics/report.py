@@ -40,7 +40,7 @@ class Counts(NamedTuple):
 
 @dataclass
 class Report:
-    """`score` is the headline: accuracy for tags, and F1 over all spans for spans."""
+    """`score` is the headline: accuracy, or else F1 over all spans or labels together."""
 
     task: str
     metric: str
@@ -55,11 +55,19 @@ class Report:
     unknown_tokens: int | None = None
     known_accuracy: float | None = None
     unknown_accuracy: float | None = None
-    baseline: float | None = None  # The score of giving each word its most frequent tag
+    examples: int | None = None  # Texts, or words in context
+    exact_match: float | None = None  # Of texts, with all their labels right
+    baseline: float | None = None  # The score of always giving the most frequent label
 
     @property
     def score(self) -> float:
-        return self.total.f1  # Where every token has a label, F1 is accuracy.
+        return self.total.recall if self.metric == "accuracy" else self.total.f1
+
+    @property
+    def macro_f1(self) -> float:
+        """The mean F1 of the labels that are gold or predicted."""
+        scores = [counts.f1 for counts in self.labels.values()]
+        return sum(scores) / max(1, len(scores))
 
     @property
     def labels(self) -> dict[str, Counts]:
@@ -101,7 +109,8 @@ class Report:
         return {
             "score": self.score,
             **figures,
-            **(self.total.to_dict() if self.task == "spans" else {}),
+            **(self.total.to_dict() if self.metric != "accuracy" else {}),
+            "macro_f1": self.macro_f1,
             "labels": {name: counts.to_dict() for name, counts in self.labels.items()},
             "confusions": [{"gold": a, "predicted": b, "count": n} for a, b, n in self.confusions],
         }
@@ -112,6 +121,26 @@ class Report:
 
 def tag_report(gold: Sequence[str], predicted: Sequence[str]) -> Report:
     return Report("tag", "accuracy", Counter(zip(gold, predicted, strict=True)))
+
+
+def class_report(
+    gold: Sequence[Sequence[str]],
+    predicted: Sequence[Sequence[str]],
+    multiple: bool,
+    task: str = "classify",
+) -> Report:
+    """From each example's labels. Unless they are `multiple`, it has one, or none is predicted."""
+    if multiple:
+        sides = (
+            ((n, x) for n, some in enumerate(side) for x in some) for side in (gold, predicted)
+        )
+        exact = sum(map(eq, map(set, gold), map(set, predicted)))
+        pairs = span_report(*sides).pairs
+        return Report(
+            task, "micro_f1", pairs, examples=len(gold), exact_match=_percent(exact, len(gold))
+        )
+    pairs = Counter((a[0], b[0] if b else None) for a, b in zip(gold, predicted, strict=True))
+    return Report(task, "accuracy", pairs, examples=len(gold))
 
 
 def span_report(gold: Iterable[Located], predicted: Iterable[Located]) -> Report:

@@ -2,15 +2,19 @@
 
 from spanwright.errors import named
 from spanwright.tasks.base import Annotator
+from spanwright.tasks.classify import Classifier, RuleClassifier
 from spanwright.tasks.lm import LanguageModel
+from spanwright.tasks.restore import RESTORERS
 from spanwright.tasks.rules import RuleAnnotator
+from spanwright.tasks.sense import SenseChooser
 from spanwright.tasks.sequence import SequenceAnnotator
 from spanwright.tasks.span import SpanFinder
 from spanwright.tasks.tag import Tagger
 
 TASKS: dict[str, type[SequenceAnnotator]] = {"tag": Tagger, "spans": SpanFinder}
-KINDS: dict[str, type[Annotator]] = {**TASKS, "rules": RuleAnnotator}  # As model files name them
-KINDS["lm"] = LanguageModel
+_OTHERS = RuleAnnotator, Classifier, RuleClassifier, SenseChooser, LanguageModel
+KINDS: dict[str, type[Annotator]] = {**TASKS, **RESTORERS}  # As model files name them
+KINDS |= {kind.kind: kind for kind in _OTHERS}
 
 
 def task_named(name: str) -> type[SequenceAnnotator]:

@@ -10,7 +10,7 @@ from spanwright.explanation import Decision, Strongest
 from spanwright.features.templates import Functions
 from spanwright.modelfile import Folder
 from spanwright.tasks.batch import Batch
-from spanwright.tasks.lists import Columns
+from spanwright.tasks.lists import Columns, as_items
 from spanwright.tokenizer import Tokenizer
 
 
@@ -35,6 +35,12 @@ class Lists(NamedTuple):
     forbid: Any = None
     tokenizer: Tokenizer | None = None  # The model's, for a task that also takes texts
 
+    def only_items(self, task: str) -> list[Any]:
+        """The examples of a task that takes nothing beside them."""
+        if not (self.columns is self.force is self.forbid is None):
+            raise SpanwrightError(f"{task} does not take columns, force or forbid. Leave that out.")
+        return as_items(self.sentences, "texts")
+
 
 class Alternative(NamedTuple):
     labels: list[str]
@@ -46,8 +52,9 @@ class Annotator(ABC):
 
     task: ClassVar[str]
     kind: ClassVar[str]  # Names the class in a model file
+    needs_tokens: ClassVar[bool] = True  # Those of the Model's tokenizer
     layer: str
-    labels: list[str]
+    labels: list[Any]
     info: dict[str, Any]
     functions: Functions
 
@@ -67,10 +74,19 @@ class Annotator(ABC):
         cls, record: dict[str, Any], folder: Folder, functions: Functions, where: str
     ) -> Self: ...
 
+    @property
+    def fields(self) -> tuple[str, ...]:
+        """The names of the one or two texts that it reads, if it labels whole texts."""
+        return ()
+
+    def reading(self, fields: tuple[str, ...], offsets: str | None) -> Self:
+        """See `Model.reading`."""
+        return self
+
     def using(self, **changes: Any) -> Self:
         if changes:
             raise SpanwrightError(
-                f"rules do not take {', '.join(changes)}. Train a model for that."
+                f"the layer {self.layer} does not take {', '.join(changes)}. Leave that out."
             )
         return self
 

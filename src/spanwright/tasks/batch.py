@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby, pairwise
+from typing import Any
 
 import numpy as np
 
@@ -17,6 +18,7 @@ BATCH_CHARACTERS = 1 << 16
 
 class Batch:
     """Tokenises the Docs in place, unless they are tokenised. All must be of one kind.
+    Without a tokenizer, it has only the Docs.
 
     words       every token
     offsets     (T, 2) each token's place in its own Doc's text
@@ -24,8 +26,11 @@ class Batch:
     doc_bounds  the bounds of Docs among the tokens
     """
 
-    def __init__(self, docs: list[Doc], tokenizer: Tokenizer) -> None:
+    def __init__(self, docs: list[Doc], tokenizer: Tokenizer | None) -> None:
         self.docs = docs
+        self.shared: dict[object, Any] = {}  # Work that one annotator leaves for the next
+        if tokenizer is None:
+            return
         if docs[0].offsets is not None:
             self.bounds, self.doc_bounds = spans.sentence_bounds(docs)
             self.words = Strings.of_groups([doc.words for doc in docs], self.doc_bounds[-1])
@@ -63,13 +68,15 @@ def column_of(doc: Doc, name: str) -> list[str]:
     return doc.token_layers[layer]
 
 
-def own_docs(inputs: Iterable[str | Doc]) -> Iterator[Doc]:
-    """A Doc for each input that we may change."""
+def own_docs(inputs: Iterable[object], fields: Sequence[str] = ()) -> Iterator[Doc]:
+    """A Doc for each input that we may change. With two `fields`, an input may be a pair."""
     for number, item in enumerate(inputs):
         if isinstance(item, str):
             yield Doc(item)
         elif isinstance(item, Doc):
             yield item.copy()
+        elif fields[1:] and isinstance(item, tuple | list) and list(map(type, item)) == [str, str]:
+            yield Doc(item[0], meta={fields[1]: item[1]}, text_field=fields[0])
         else:
             raise CorpusError(
                 f"input {number} is {quoted(item)}, but must be a text or a Doc. "
@@ -77,7 +84,7 @@ def own_docs(inputs: Iterable[str | Doc]) -> Iterator[Doc]:
             )
 
 
-def batches(docs: Iterable[Doc], tokenizer: Tokenizer) -> Iterator[Batch]:
+def batches(docs: Iterable[Doc], tokenizer: Tokenizer | None) -> Iterator[Batch]:
     for some in batched(docs, lambda doc: len(doc.text) + 16, BATCH_CHARACTERS):
         for _, alike in groupby(some, lambda doc: doc.offsets is None):
             yield Batch(list(alike), tokenizer)

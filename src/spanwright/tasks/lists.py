@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from spanwright.arrays import Ints, bounds_of
 from spanwright.doc import Doc
 from spanwright.errors import CorpusError, counted, quoted
@@ -27,6 +29,22 @@ def as_lists(sentences: Any, name: str) -> list[Any]:
                 "model itself or to pipe()."
             )
     return list(map(list, examples))
+
+
+def as_items(given: Any, name: str) -> list[Any]:
+    """A list from any sequence of things, such as a pandas column."""
+    if isinstance(given, str | bytes | Mapping | set) or not isinstance(given, Iterable):
+        raise CorpusError(f"{name} must be a list, but it is {quoted(given)}.")
+    if getattr(given, "ndim", 1) == 2:  # A table would give the names of its columns.
+        given = np.asarray(given)
+        given = given[:, 0] if given.shape[1] == 1 else given
+    return (
+        given
+        if type(given) is list
+        else given.tolist()
+        if hasattr(given, "tolist")
+        else list(given)
+    )
 
 
 def place(name: str, bounds: Ints, token: int) -> str:

@@ -74,12 +74,8 @@ class LanguageModel(Annotator):
             doc.meta[f"{layer}_log10"] = total
 
     def predict(self, given: Lists) -> list[Any]:
-        if not (given.columns is given.force is given.forbid is None):
-            raise _takes_no("columns, force or forbid")
-        items = given.sentences
-        if isinstance(items, Iterable) and not isinstance(items, str | bytes | Mapping):
-            items = list(items)
-        if type(items) is list and all(issubclass(kind, str) for kind in set(map(type, items))):
+        items = given.only_items(self.task)
+        if all(issubclass(kind, str) for kind in set(map(type, items))):
             found = self._predict_texts(items, given.tokenizer or BY_SPACES)
         else:
             found = self._predict_lists(lists.as_lists(items, "sentences"))
@@ -136,11 +132,6 @@ class LanguageModel(Annotator):
             )
         return decisions
 
-    def using(self, **changes: Any) -> Self:
-        if changes:
-            raise _takes_no(", ".join(changes))
-        return self
-
     def _has_no_scores(self) -> SpanwrightError:
         return SpanwrightError("a language model has no labels. Use predict() or explain().")
 
@@ -158,10 +149,6 @@ class LanguageModel(Annotator):
 def _starts(bounds: Ints) -> Ints:
     """Where each sentence starts among the framed tokens."""
     return bounds[:-1] + 2 * np.arange(len(bounds) - 1)
-
-
-def _takes_no(options: str) -> SpanwrightError:
-    return SpanwrightError(f"a language model does not take {options}. Leave that out.")
 
 
 def _in_batches(

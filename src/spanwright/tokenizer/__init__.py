@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from spanwright import unicode
+from spanwright import modelfile, unicode
 from spanwright.arrays import Ints, bounds_of
+from spanwright.modelfile import require, strings
 from spanwright.strings import Strings, encode
 from spanwright.tokenizer import rules
 from spanwright.tokenizer.sentences import find_sentences
@@ -41,21 +42,30 @@ class Tokenizer:
     def _words(self) -> Words:
         return word_table(self.abbreviations, self.vocabulary)
 
-    def split(self, texts: Sequence[str]) -> Split:
+    def tokens(self, texts: Sequence[str]) -> tuple[Strings, Ints, Ints]:
+        """As `split`, without the sentences."""
         chars = encode("\0".join([*texts, "\0" * rules.PADDING]))
         unicode.prepare(chars)
         options = KINDS[self.kind] | rules.CLITICS * self.clitics | rules.HYPHENS * self.hyphens
         options |= rules.ELISIONS * self.elisions
         offsets = np.empty((len(chars), 2), np.int64)
-        count = rules.find_tokens(chars, unicode.TABLE, self._words, options, offsets)
-        offsets, bounds = offsets[:count], np.empty(count + 1, np.int64)
-        found = find_sentences(
-            chars, offsets, unicode.TABLE, self._words, not self.sentences, bounds
-        )
-        bounds[found] = count
+        offsets = offsets[: rules.find_tokens(chars, unicode.TABLE, self._words, options, offsets)]
         starts = bounds_of(map(len, texts)) + np.arange(len(texts) + 1)
-        text_bounds = offsets[:, 0].searchsorted(starts)
-        return Split(Strings(chars, offsets), bounds[: found + 1], text_bounds, starts[:-1])
+        return Strings(chars, offsets), offsets[:, 0].searchsorted(starts), starts[:-1]
+
+    def split(self, texts: Sequence[str]) -> Split:
+        tokens, text_bounds, starts = self.tokens(texts)
+        bounds = np.empty(len(tokens.offsets) + 1, np.int64)
+        found = find_sentences(*tokens, unicode.TABLE, self._words, not self.sentences, bounds)
+        bounds[found] = len(tokens.offsets)
+        return Split(tokens, bounds[: found + 1], text_bounds, starts)
+
+    @classmethod
+    def load(cls, record: dict[str, Any]) -> "Tokenizer":
+        require(record["kind"] in KINDS, "the tokenizer is unknown")
+        chosen: dict[str, Any] = {key: modelfile.field(record, key, bool) for key in SWITCHES}
+        chosen |= {key: tuple(strings(record, key)) for key in ("abbreviations", "vocabulary")}
+        return cls(record["kind"], **chosen)
 
     def __str__(self) -> str:
         splits = [name for name in SWITCHES[:-1] if getattr(self, name)]

@@ -1,6 +1,6 @@
 """The words that the tokenizer's rules treat specially."""
 
-from collections.abc import Iterable
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -44,7 +44,8 @@ class Words(NamedTuple):
     kinds: Ints  # For each id in `slots`, the bits above
 
 
-def word_table(abbreviations: Iterable[str], known: Iterable[str]) -> Words:
+@lru_cache(8)
+def word_table(abbreviations: tuple[str, ...], known: tuple[str, ...]) -> Words:
     """The built-in words and a model's own, which must be in lower case."""
     groups = [(kind, text.split()) for kind, text in _BUILT_IN.items()]
     groups += [(ABBREVIATION, list(abbreviations)), (KNOWN, list(known))]

@@ -38,6 +38,7 @@ LEARNERS = {
         counting.decision_list, (3.0, 1.0, 0.25), 1.5, "binary", DecisionList, shifts=False
     ),
     "knn": Learner(None, (0,), 2.0, shifts=False),
+    "lesk": Learner(counting.lesk, (0,), 2.0, "binary", shifts=False),
     "logistic": Learner(dual.logistic, (3.0, 10.0, 30.0), 1.0),
     "svm": Learner(dual.svm, (0.3, 1.0, 3.0), 3.0),
 }
@@ -47,7 +48,7 @@ class Learned(NamedTuple):
     head: Head
     odds: Odds
     setting: float
-    held_out: HeldOut
+    score: float | None  # On the held-out items: accuracy, or micro F1
 
 
 def _by_block(
@@ -132,4 +133,7 @@ def learn(problem: Problem, learner: Learner, keys: Ints, settings: Settings) ->
     if problem.multiple:
         always = np.isin(chosen, problem.owners).all()
         odds = with_thresholds(odds, held, bool(always))
-    return Learned(fit(problem, learner, chosen, value, settings), odds, value, held)
+    given = odds.decide(odds.logits(tried[best], allowed))
+    size = given.sum() + (gold.sum() if problem.multiple else len(gold))
+    score = float(200 * (given & gold).sum() / size) if size else None
+    return Learned(fit(problem, learner, chosen, value, settings), odds, value, score)

@@ -1,4 +1,4 @@
-"""The learners that only count: the baseline, naive Bayes and decision lists."""
+"""The learners that only count: the baseline, gloss overlap, naive Bayes and decision lists."""
 
 from collections.abc import Iterator, Sequence
 
@@ -27,6 +27,14 @@ def _with_priors(block: Block, weights: Floats) -> Floats:
 def baseline(block: Block, settings: Sequence[float]) -> Iterator[Floats]:
     """The most frequent label of each group."""
     yield _with_priors(block, rows(block.problem.row_count, LANES))
+
+
+def lesk(block: Block, settings: Sequence[float]) -> Iterator[Floats]:
+    """The last K features are each label's overlap with its gloss. The most frequent breaks ties."""
+    weights, lanes = rows(block.problem.row_count, LANES), np.arange(block.count)
+    weights[: len(block.allowed)] = _DEFAULT_RULE * (1 + block.priors())
+    weights[block.first + lanes - block.problem.label_count, lanes] = 1
+    yield weights
 
 
 def bayes(block: Block, smoothings: Sequence[float]) -> Iterator[Floats]:

@@ -1,0 +1,155 @@
+"""CSV and TSV: a document in each row."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import partial
+from itertools import chain
+from typing import Any
+
+from spanwright.doc import LABEL_NAMES, PAIR_NAMES, Doc, Sheet, find_name
+from spanwright.errors import CorpusError, choices, quoted
+from spanwright.formats.cells import Shape, split_rows
+from spanwright.formats.options import Reading, Writing
+
+LIST_SEPARATOR = "|"
+# What a spreadsheet would work out or run: =1+1, @SUM(A1), -2+3, +cmd|...; but not -5 or @name
+_FORMULA = re.compile(
+    r"\s*(=|[-+@](?![\d.,]+([eE][-+]?\d+)?$)(\s*[\d(=]|.*?([^\W\d]\(|\|)))", re.DOTALL
+)
+
+
+def recognises(head: list[str], options: Reading, is_tsv: bool) -> bool:
+    """Whether these lines are a table of texts, and not columns of words or plain text."""
+    shape = Shape.of(head, "\t", options.names)
+    rows, is_tabbed = shape.rows, shape.delimiter == "\t" and shape.width > 1
+    # Sentences of CoNLL end in blank lines, and its words rarely hold spaces.
+    spaced = 2 * sum(any(" " in cell.strip() for cell in row) for row in rows) > len(rows)
+    gaps = sum(not line.strip() for line in head)
+    if options.documents and is_tsv:
+        return spaced or shape.is_named or gaps < 3
+    if shape.regularity < 0.9 or not (shape.is_named or is_tabbed):
+        return False
+    if options.documents:
+        return spaced or gaps < 3 if shape.is_named or options.labelled else False
+    return (
+        shape.width > 1
+        and spaced
+        and gaps < 3
+        and (shape.is_named or is_tsv)
+        and not options.labelled
+    )
+
+
+def _names(shape: Shape) -> list[str]:
+    names: list[str] = []
+    for number, cell in enumerate(shape.header or [""] * shape.width, 1):
+        name = cell.strip()
+        names.append(name if name and name not in names else f"column{number}")
+    return names
+
+
+def _text_column(shape: Shape, names: list[str], options: Reading, source: str) -> str:
+    """The one that the user names, or the one called text, or else the one with the most words."""
+    if options.text is not None and not find_name(options.text, names, by_number=True):
+        raise CorpusError(
+            f"{source}: there is no column {quoted(options.text)}. {choices(options.text, names)}"
+        )
+    pairs = [pair[0] for pair in PAIR_NAMES if all(find_name(name, names) for name in pair)]
+    for wanted in filter(None, (options.text, *options.usual_text, "text", *pairs)):
+        if name := find_name(wanted, names, by_number=True):
+            return name
+
+    def size(place: int) -> tuple[bool, int, int]:
+        cells = {row[place] for row in shape.rows if place < len(row)}
+        words = sum(any(map(str.isalpha, word)) for cell in cells for word in cell.split())
+        return names[place].lower() not in LABEL_NAMES, words, sum(map(len, cells))
+
+    return names[max(range(len(names)), key=size)]
+
+
+def _read(
+    usual: str, head: list[str], rest: Iterator[str], source: str, options: Reading
+) -> Iterator[Doc]:
+    shape = Shape.of(head, usual, options.names)
+    names, width = _names(shape), shape.width
+    text = _text_column(shape, names, options, source)
+    header = None if shape.header is None else tuple(shape.header)
+    titles = tuple(head[: shape.first_line - 1])
+    sheet, skipped = Sheet(shape.delimiter, tuple(names), header, titles), 0
+    lines = chain([""] * len(titles), head[len(titles) :], rest)
+    for line, cells in split_rows(lines, shape.delimiter, width, source):
+        if line < shape.first_line or cells == shape.header:
+            continue
+        if not (joined := "".join(cells)).strip():
+            skipped += 1
+            continue
+        if "'" in joined:  # The guard that `_cell` puts before a formula
+            cells = [c[1:] if c[:1] == "'" and _FORMULA.match(c, 1) else c for c in cells]
+        fields: dict[str, Any] = dict(zip(names, cells + [""] * (width - len(cells)), strict=False))
+        doc = Doc(fields.pop(text), meta=fields, source=source, line=line, text_field=text)
+        doc.sheet, skipped = replace(sheet, blank_rows=skipped) if skipped else sheet, 0
+        yield doc
+
+
+def _cell(value: object, delimiter: str) -> str:
+    if isinstance(value, list) and not any(isinstance(x, list | dict) for x in value):
+        value = LIST_SEPARATOR.join(map(str, value))
+    elif isinstance(value, list | dict):
+        value = json.dumps(value, ensure_ascii=False)
+    text = "" if value is None else str(value)
+    if text[:1] in "=+-@ \t\r\n" and _FORMULA.match(text):
+        text = f"'{text}"
+    has_quote = text[:1] == '"' if delimiter == "\t" else '"' in text
+    if has_quote or delimiter in text or "\n" in text or "\r" in text:
+        return '"' + text.replace('"', '""') + '"'
+    return text
+
+
+def _fields(doc: Doc) -> dict[str, Any]:
+    """What the Doc was read with, and then what models have added."""
+    for layer in chain(doc.token_layers, doc.span_layers):
+        raise CorpusError(
+            f"{doc.where()}: a table cannot hold the layer {quoted(layer)}. Write JSONL instead."
+        )
+    fields = dict.fromkeys(doc.sheet.names if doc.sheet else ()) | {doc.text_field: doc.text}
+    fields |= doc.meta
+    for name, choice in doc.choices.items():
+        while find_name(name, fields) or find_name(f"{name}_probability", fields):
+            name = f"predicted_{name}"
+        fields |= choice.fields(name)
+    return fields
+
+
+def _write(usual: str, docs: Iterable[Doc], options: Writing) -> Iterator[str]:
+    names: list[str] = []
+    for doc in docs:
+        fields, sheet = _fields(doc), doc.sheet
+        if not names:
+            names = list(fields)
+            delimiter = (
+                sheet.delimiter if sheet and usual == "," != "\t" != sheet.delimiter else usual
+            )
+
+            def line(cells: Iterable[object], delimiter: str = delimiter) -> str:
+                return (delimiter.join([_cell(cell, delimiter) for cell in cells]) or '""') + "\n"
+
+            for title in sheet.titles if sheet and sheet.delimiter == delimiter else ():
+                yield line(next(split_rows([title], delimiter, 0, "")).cells) if title else "\n"
+            if not sheet or sheet.header is not None:
+                given = sheet.header or () if sheet else ()
+                yield line([*given, *names[len(given) :]])
+        if list(fields) != names:
+            fields = {find_name(name, names) or name: value for name, value in fields.items()}
+            for name in fields.keys() - names:
+                raise CorpusError(
+                    f"{doc.where()}: this has the field {quoted(name)}, which the first row did "
+                    "not. Give every document the same fields, or write JSONL."
+                )
+        yield line([""] * len(names)) * (sheet.blank_rows if sheet else 0)
+        yield line(map(fields.get, names))
+
+
+read_csv, read_tsv = partial(_read, ","), partial(_read, "\t")
+write_csv, write_tsv = partial(_write, ","), partial(_write, "\t")

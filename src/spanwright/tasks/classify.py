@@ -1,0 +1,252 @@
+"""The task `classify`: labels for a whole text, or for a pair of texts."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from spanwright import modelfile
+from spanwright.arrays import Flags, Floats, bounds_of, unflatten
+from spanwright.doc import Choice, Label
+from spanwright.errors import SpanwrightError, counted, whole_number
+from spanwright.explanation import Decision, Evidence, Strongest
+from spanwright.features.conditions import Conditions
+from spanwright.features.templates import Functions
+from spanwright.modelfile import Folder, require, strings
+from spanwright.tasks.base import Alternative, Annotator, Lists
+from spanwright.tasks.batch import Batch
+from spanwright.tasks.chooser import MAX_LABELS, Chooser
+from spanwright.tasks.texts import Text, TextFeatures, joined_texts, texts_of
+
+
+class TextAnnotator(Annotator):
+    """Fills a Doc's `choices`."""
+
+    task = "classify"
+    needs_tokens = False
+
+    @property
+    @abstractmethod
+    def multiple(self) -> bool: ...
+
+    @abstractmethod
+    def choose(self, items: Sequence[Text]) -> list[Any]:
+        """A label for each, or a list of them."""
+
+    def predict(self, given: Lists) -> list[Any]:
+        return self.choose(given.only_items(self.task))
+
+    def _fields(self, names: Sequence[str]) -> tuple[str, ...]:
+        if len(names) != len(self.fields):
+            raise SpanwrightError(
+                f"the model reads {counted(len(self.fields), 'text')}. Name a column for each."
+            )
+        return tuple(names)
+
+    def _listed(self, given: Flags, order: Floats) -> tuple[list[list[Label]], list[list[float]]]:
+        """Each item's labels, and their values of `order`, by which they are sorted."""
+        items, labels = given.nonzero()
+        labels = labels[np.lexsort((-order[items, labels], items))]
+        bounds, names = bounds_of(given.sum(axis=1)), np.array(self.labels, object)
+        return unflatten(names[labels].tolist(), bounds), unflatten(
+            order[items, labels].tolist(), bounds
+        )
+
+
+@dataclass(eq=False)
+class Classifier(TextAnnotator):
+    kind = "classify"
+
+    layer: str
+    labels: list[Any]  # As they were given: strings, numbers or truth values
+    features: TextFeatures
+    chooser: Chooser
+    info: dict[str, Any]
+    ranked: int = 0  # How many of the likeliest labels to add to a Doc's `meta`
+
+    def __post_init__(self) -> None:
+        self.functions = self.features.reader.recipe.functions
+
+    @property
+    def fields(self) -> tuple[str, ...]:
+        return self.features.reader.fields
+
+    @property
+    def multiple(self) -> bool:
+        return self.chooser.multiple
+
+    @cached_property
+    def _names(self) -> np.ndarray:
+        return np.array(self.labels, object)
+
+    def reading(self, fields: tuple[str, ...], offsets: str | None) -> Self:
+        return (
+            replace(self, features=self.features.reading(self._fields(fields))) if fields else self
+        )
+
+    def using(self, **changes: Any) -> Self:
+        ranked = whole_number("nbest", changes.pop("nbest", self.ranked), 0)
+        return replace(super().using(**changes), ranked=ranked)
+
+    def _logits(self, bags: Any) -> Floats:
+        found = list(map(self.chooser.logits, bags)) or [
+            np.zeros((0, len(self.labels)), np.float32)
+        ]
+        return found[0] if len(found) == 1 else np.concatenate(found)
+
+    def choose(self, items: Sequence[Text]) -> list[Any]:
+        chosen: list[Any] = []
+        for logits in map(self.chooser.logits, self.features.bags(items)):
+            if self.multiple:
+                chosen += self._listed(self.chooser.odds.decide(logits), logits)[0]
+            else:
+                chosen += self._names[logits.argmax(axis=1)].tolist()
+        return chosen
+
+    def marginals(self, given: Lists) -> Any:
+        bags = self.features.bags(given.only_items(self.task))
+        return self.chooser.odds.probabilities(self._logits(bags))
+
+    def _ranking(self, chances: Floats, n: int) -> list[list[Alternative]]:
+        best = np.argsort(-chances, axis=1, kind="stable")[:, :n]
+        rows = zip(
+            self._names[best].tolist(), np.take_along_axis(chances, best, 1).tolist(), strict=True
+        )
+        return [[Alternative([label], p) for label, p in zip(*row, strict=True)] for row in rows]
+
+    def nbest(self, given: Lists, n: int) -> list[list[Alternative]]:
+        return self._ranking(self.marginals(given), whole_number("n", n, 1))
+
+    def annotate(self, batch: Batch, layer: str) -> None:
+        key = id(self.features.bagger), self.fields  # Layers that were trained together share it.
+        if key not in batch.shared:
+            batch.shared[key] = list(self.features.bags(batch.docs))
+        logits = self._logits(batch.shared[key])
+        chances = self.chooser.odds.probabilities(logits)
+        if self.multiple:
+            labels, sure = self._listed(self.chooser.odds.decide(logits), chances)
+        else:
+            labels, sure = self._names[logits.argmax(axis=1)].tolist(), chances.max(axis=1).tolist()
+        for doc, choice in zip(batch.docs, map(Choice, labels, sure), strict=True):
+            doc.choices[layer] = choice
+        for doc, some in zip(
+            batch.docs, self._ranking(chances, self.ranked) if self.ranked else (), strict=False
+        ):
+            doc.meta[f"{layer}_nbest"] = [alternative._asdict() for alternative in some]
+
+    def explain(self, batch: Batch, layer: str) -> list[Decision]:
+        (bags,), (doc,) = self.features.bags(batch.docs), batch.docs
+        place = Decision(layer, doc.text, 0, len(doc.text), "", 0.0, None, None, [])
+        return list(self.chooser.decisions(bags, 0, self.labels, self.features.name, place))
+
+    def strongest(self, layer: str, top: int) -> list[Strongest]:
+        bagger, labels = self.features.bagger, dict(enumerate(map(str, self.labels)))
+        table = self.chooser.head.table() * bagger.scales[:, None]
+        rows = np.arange(1, len(table))
+        return list(self.chooser.strongest(rows, labels, self.features.name, layer, "", top, table))
+
+    def save(self, folder: Folder) -> dict[str, Any]:
+        return {
+            "labels": self.labels,
+            "features": folder.put_shared(self.features, TextFeatures.save),
+            **self.chooser.save(folder),
+            "training": self.info,
+        }
+
+    @classmethod
+    def load(cls, record: dict[str, Any], folder: Folder, functions: Functions, where: str) -> Self:
+        labels, number = (
+            modelfile.field(record, "labels", list),
+            modelfile.field(record, "features", int),
+        )
+        require(
+            0 < len(labels) <= MAX_LABELS and all(isinstance(x, Label) for x in labels),
+            "bad labels",
+        )
+        features = folder.get_shared(number, TextFeatures.load, functions, where)
+        chooser = Chooser.load(record, folder, len(features.bagger.scales), len(labels))
+        layer, info = (
+            modelfile.field(record, "layer", str),
+            modelfile.field(record, "training", dict),
+        )
+        return cls(layer, labels, features, chooser, info)
+
+
+@dataclass(eq=False)
+class RuleClassifier(TextAnnotator):
+    """The label of the first rule that holds, or else of every one."""
+
+    kind = "conditions"
+
+    conditions: Conditions
+    every: bool = False
+    text_fields: tuple[str, ...] = ("text",)
+    layer: str = "label"
+    info: dict[str, Any] = field(default_factory=lambda: {"learner": "rules"})
+
+    def __post_init__(self) -> None:
+        self.labels, self.functions = sorted(set(self.conditions.labels)), {}
+
+    @property
+    def fields(self) -> tuple[str, ...]:
+        return self.text_fields
+
+    @property
+    def multiple(self) -> bool:
+        return self.every
+
+    def reading(self, fields: tuple[str, ...], offsets: str | None) -> Self:
+        return replace(self, text_fields=self._fields(fields)) if fields else self
+
+    def _holding(self, items: Sequence[Text]) -> list[list[int]]:
+        """The rules that decide each item. OTHERWISE holds only where no other does."""
+        texts = joined_texts(texts_of(items, self.fields), len(self.fields))
+        last_resort = np.array([text == "OTHERWISE" for text in self.conditions.texts])
+        found: list[list[int]] = []
+        for first in range(0, len(texts), 1 << 10):
+            holds = self.conditions.match(texts[first : first + (1 << 10)])
+            holds &= ~(last_resort & holds[:, ~last_resort].any(axis=1, keepdims=True))
+            found += unflatten(holds.nonzero()[1].tolist(), bounds_of(holds.sum(axis=1)))
+        return found if self.every else [rules[:1] for rules in found]
+
+    def choose(self, items: Sequence[Text]) -> list[Any]:
+        names = self.conditions.labels
+        found = [list(dict.fromkeys(names[r] for r in rules)) for rules in self._holding(items)]
+        return found if self.every else [labels[0] if labels else None for labels in found]
+
+    def annotate(self, batch: Batch, layer: str) -> None:
+        for doc, label in zip(batch.docs, self.choose(batch.docs), strict=True):
+            doc.choices[layer] = Choice(label, None)
+
+    def explain(self, batch: Batch, layer: str) -> list[Decision]:
+        text, rules = batch.docs[0].text, self.conditions
+        return [
+            Decision(
+                layer,
+                text,
+                0,
+                len(text),
+                rules.labels[r],
+                1.0,
+                None,
+                None,
+                [Evidence("", rules.names[r], 1.0, 0.0)],
+            )
+            for r in self._holding(batch.docs)[0]
+        ]
+
+    def save(self, folder: Folder) -> dict[str, Any]:
+        return {"conditions": self.conditions.save(), "multiple": self.every, "fields": self.fields}
+
+    @classmethod
+    def load(cls, record: dict[str, Any], folder: Folder, functions: Functions, where: str) -> Self:
+        fields = tuple(strings(record, "fields"))
+        require(len(fields) == 1, "the fields are wrong")
+        every, layer = (
+            modelfile.field(record, "multiple", bool),
+            modelfile.field(record, "layer", str),
+        )
+        return cls(Conditions.load(record["conditions"]), every, fields, layer)

@@ -1,0 +1,192 @@
+"""The labels of whole texts, as people write them: find their field, and read its values."""
+
+import ast
+import re
+import warnings
+from collections import Counter
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from spanwright.doc import LABEL_NAMES, Doc, Label
+from spanwright.errors import CorpusError, DataWarning, choices, counted, quoted
+
+_SEPARATORS = "|;,"
+_SAMPLE = 200
+
+
+def label_field(
+    docs: Sequence[Doc],
+    wanted: str | None,
+    taken: Collection[str],
+    usual: Sequence[str] = LABEL_NAMES,
+) -> str:
+    """The field that the user names; or one with a usual name; or the only one that could be it."""
+    sample, doc = docs[:: 1 + len(docs) // _SAMPLE], docs[0]
+    for name in [wanted] if wanted else usual:
+        for key in filter(None, (other.find_field(name) for other in sample)):
+            if key not in taken:
+                return key
+            if wanted:
+                raise CorpusError(
+                    f"{doc.where()}: {quoted(key)} cannot be both the text and the label. Name the "
+                    "text with --text-column, and the label with --label."
+                )
+    names = [name for name in doc.fields if name not in taken and name != doc.text_field]
+    if wanted and names:
+        raise CorpusError(
+            f"{doc.source or doc.where()}: there is no column {quoted(wanted)}. {choices(wanted, names)}"
+        )
+    values = {
+        name: [str(x) for d in sample if (x := d.fields.get(name)) not in (None, "")]
+        for name in names
+    }
+    filled = [name for name in names if 2 * len(values[name]) > len(sample)]
+    repeating = [name for name in filled if 1 < len(set(values[name])) < 0.9 * len(values[name])]
+    if len(found := repeating or filled) == 1 and not doc.layout:
+        return found[0]
+    advice = (
+        f"Choose its column with --label: {', '.join(names)}"
+        if names
+        else "Add a column or a field named label"
+    )
+    raise CorpusError(f"{doc.where()}: cannot tell the label of {quoted(doc.text)}. {advice}.")
+
+
+def values_in(docs: Sequence[Doc], name: str) -> list[Any]:
+    """Each Doc's value of a field, or None."""
+    return [
+        doc.meta[name] if name in doc.meta else doc.fields.get(doc.find_field(name) or "")
+        for doc in docs
+    ]
+
+
+def _plain(value: Any) -> Label | None:
+    """One label, or None for a missing one. Raises TypeError for anything else."""
+    value = value.item() if isinstance(value, np.generic) else value
+    if isinstance(value, str):
+        return value.strip() or None
+    if value is not None and not isinstance(value, int | float):
+        raise TypeError(value)
+    return value if value == value else None
+
+
+def _listed(value: Any) -> Any:
+    """A list for what spells one, as pandas saves it: ['a', 'b']."""
+    if isinstance(value, str) and re.fullmatch(r"\s*\[\s*(['\"\d].*)?]\s*", value):
+        with suppress(ValueError, SyntaxError, MemoryError, RecursionError):
+            return ast.literal_eval(re.sub(r"'\s+'", "', '", value.strip()))
+    return value.tolist() if isinstance(value, np.ndarray) else value
+
+
+def _parts(label: Label, separator: str | None) -> list[Label]:
+    if separator is None or not isinstance(label, str):
+        return [label]
+    return [part.strip() for part in label.split(separator) if part.strip()]
+
+
+def _separator(labels: Collection[Label], is_sure: bool) -> str | None:
+    """The mark between several labels in a cell. Unless we are sure, its parts must occur alone."""
+    for mark in _SEPARATORS + " " * is_sure:
+        parts = [p for x in labels if isinstance(x, str) and mark in x for p in _parts(x, mark)]
+        if parts and (is_sure or sum(part in labels for part in parts) >= 0.8 * len(parts)):
+            return mark
+    return None
+
+
+class Labels(NamedTuple):
+    """Item i has the labels sets[ids[i]]. An empty set is missing, unless items have `multiple`."""
+
+    ids: np.ndarray
+    sets: list[tuple[Label, ...]]
+    multiple: bool
+
+    @classmethod
+    def read(
+        cls,
+        values: Sequence[Any],
+        docs: Sequence[Any],
+        multiple: bool | None,
+        known: Collection[Label] = (),
+    ) -> "Labels":
+        """`docs` name the places of the values. A `known` label is never split."""
+        is_plain = set(map(type, values)) <= {str}
+        keys = values if is_plain else list(map(repr, values))
+        first = dict(zip(keys[::-1], range(len(keys) - 1, -1, -1), strict=True))
+        number = {key: n for n, key in enumerate(first)}
+        parsed: list[Any] = []
+        for place in first.values():
+            value = values[place] if multiple is False and is_plain else _listed(values[place])
+            try:
+                is_list = isinstance(value, list | tuple | set)
+                if is_list and multiple is False and len(value) > 1:
+                    raise TypeError(value)
+                parsed.append(
+                    [x for x in map(_plain, value) if x is not None] if is_list else _plain(value)
+                )
+            except TypeError:
+                wanted = (
+                    "one label" if multiple is False else "a string, a number or a list of them"
+                )
+                raise CorpusError(
+                    f"{place_of(docs, place)}: the label is {quoted(value)}, but must be {wanted}."
+                ) from None
+        has_lists = any(isinstance(x, list) for x in parsed)
+        singles = {x for x in parsed if x is not None and not isinstance(x, list)}
+        mark = (
+            None
+            if multiple is False or has_lists
+            else _separator(singles.difference(known) if multiple else singles, bool(multiple))
+        )
+        sets = [
+            tuple(
+                dict.fromkeys(
+                    x
+                    if isinstance(x, list)
+                    else ()
+                    if x is None
+                    else [x]
+                    if x in known
+                    else _parts(x, mark)
+                )
+            )
+            for x in parsed
+        ]
+        ids = np.fromiter(map(number.__getitem__, keys), np.int64, len(keys))
+        return cls(ids, sets, bool(has_lists or mark) if multiple is None else multiple)
+
+    @property
+    def labelled(self) -> np.ndarray:
+        return np.array([self.multiple or bool(labels) for labels in self.sets], np.bool_)[self.ids]
+
+    def counts(self) -> Counter[str]:
+        """How many items have each label, by its name."""
+        counts: Counter[str] = Counter()
+        for labels, count in zip(
+            self.sets, np.bincount(self.ids, minlength=len(self.sets)).tolist(), strict=True
+        ):
+            counts.update(dict.fromkeys(map(str, labels), count))
+        return +counts
+
+    def names(self) -> list[tuple[str, ...]]:
+        """Each item's labels as strings, which is how they are compared."""
+        named = [tuple(map(str, labels)) for labels in self.sets]
+        return [named[number] for number in self.ids.tolist()]
+
+    def warn_of_missing(self, docs: Sequence[Any], name: str) -> None:
+        if len(missing := np.flatnonzero(~self.labelled)) == len(self.ids):
+            raise CorpusError(f"{place_of(docs, 0)}: no text has a label in {name}. Label some.")
+        if len(missing):
+            warnings.warn(
+                f"left out {counted(len(missing), 'text')} with no label in {name}, the first at "
+                f"{place_of(docs, int(missing[0]))}.",
+                DataWarning,
+                stacklevel=4,
+            )
+
+
+def place_of(items: Sequence[Any], number: int) -> str:
+    item = items[number]
+    return item.where() if isinstance(item, Doc) else f"example {number}"

@@ -1,0 +1,249 @@
+"""The task `sense`: a label for a word in its context, from a classifier for that word."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from spanwright import unicode
+from spanwright.arrays import Floats, Ids, Ints, runs
+from spanwright.bags import Bags
+from spanwright.doc import Choice, Doc, SpanLayer
+from spanwright.errors import SpanwrightError, quoted, whole_number
+from spanwright.explanation import Decision, Strongest
+from spanwright.features.bagger import Bagger
+from spanwright.features.templates import Functions
+from spanwright.modelfile import Folder, field, require
+from spanwright.tasks import marks as marking
+from spanwright.tasks.base import Alternative, Annotator, Lists
+from spanwright.tasks.batch import Batch, batches
+from spanwright.tasks.chooser import Chooser
+from spanwright.tasks.contexts import ContextReader, Uses, marked_tokens
+from spanwright.tasks.marks import Mark, Pointer
+from spanwright.tasks.targets import Targets
+from spanwright.tokenizer import Tokenizer
+
+_SHOWN_WORDS = 20
+_CHUNK = 1 << 11  # Uses that are scored at once
+
+
+class Found(NamedTuple):
+    """Uses of known words, with the place of each in its Doc."""
+
+    uses: Uses
+    offsets: Ints
+
+    def by_doc(self) -> Iterator[tuple[int, int]]:
+        return pairwise(self.uses.focus.searchsorted(self.uses.batch.doc_bounds).tolist())
+
+
+def marked(
+    docs: Sequence[Doc], marks: Sequence[Sequence[Mark]], targets: Targets, tokenizer: Tokenizer
+) -> Iterator[tuple[Uses, Ints]]:
+    """The marks whose words are known, batch by batch, and their positions among all the marks."""
+    numbers, done, count = targets.numbers, 0, 0
+    for batch in batches(docs, tokenizer):
+        mine = marks[done : done + len(batch.docs)]
+        found = [
+            numbers.get(mark.word and unicode.fold(mark.word) or "\0", -1)
+            for some in mine
+            for mark in some
+        ]
+        forms = ((doc, mark) for doc, some in zip(batch.docs, mine, strict=True) for mark in some)
+        groups = np.array(
+            [
+                g if g >= 0 else numbers.get(marking.form_of(*x), -1)
+                for g, x in zip(found, forms, strict=True)
+            ],
+            np.int32,
+        )
+        tokens = marked_tokens(batch, mine)
+        known = np.flatnonzero(groups >= 0)
+        known = known[tokens[known].argsort(kind="stable")]
+        yield Uses(batch, tokens[known], groups[known]), known + count
+        done, count = done + len(mine), count + len(groups)
+
+
+@dataclass(eq=False)
+class SenseChooser(Annotator):
+    task = kind = "sense"
+
+    layer: str
+    reader: ContextReader
+    bagger: Bagger
+    chooser: Chooser
+    info: dict[str, Any]
+    only: str | None = None  # The one word whose strongest features to show
+    unit: str | None = None  # What the offsets of marked words count
+
+    def __post_init__(self) -> None:
+        self.targets, tagger = self.reader.targets, self.reader.tagger
+        self.functions = {**self.reader.recipe.functions, **(tagger.functions if tagger else {})}
+        self.labels = sorted(set(self.targets.table[self.targets.allowed].tolist()), key=str)
+
+    def using(self, **changes: Any) -> Self:
+        word = changes.pop("word", self.only)
+        super().using(**changes)
+        if word is not None and unicode.fold(word) not in self.targets.numbers:
+            raise SpanwrightError(
+                f"the model does not know the word {quoted(word)}. It knows "
+                f"{', '.join(filter(None, self.targets.words[:8]))} and others."
+            )
+        return replace(self, only=word)
+
+    def reading(self, fields: tuple[str, ...], offsets: str | None) -> Self:
+        return replace(self, unit=offsets)
+
+    def _bags(self, uses: Uses) -> Iterator[Bags]:
+        passages = self.reader.passages([uses])
+        for first, last in runs(passages.items, _CHUNK):
+            yield self.bagger.bags(passages.part(first, last))
+
+    def chances(self, uses: Uses) -> Floats:
+        """(uses, K)"""
+        logits = list(map(self.chooser.logits, self._bags(uses))) if len(uses.focus) else []
+        empty = np.zeros((0, self.targets.table.shape[1]), np.float32)
+        return self.chooser.odds.probabilities(np.concatenate([empty, *logits]))
+
+    # Marked words
+
+    def judge(
+        self, docs: Sequence[Doc], marks: Sequence[Sequence[Mark]], tokenizer: Tokenizer
+    ) -> tuple[Ids, Floats]:
+        """For each mark: its word's number, or -1 if that is unknown; and its probabilities."""
+        groups = np.full(sum(map(len, marks)), -1, np.int32)
+        chances = np.zeros((len(groups), self.targets.table.shape[1]), np.float32)
+        for uses, places in marked(docs, marks, self.targets, tokenizer):
+            groups[places], chances[places] = uses.groups, self.chances(uses)
+        return groups, chances
+
+    def senses(self, groups: Ids, columns: np.ndarray) -> list[Any]:
+        return list(
+            np.where(groups >= 0, self.targets.table[groups, columns], np.array(None)).tolist()
+        )
+
+    def _judge_lists(self, given: Lists) -> tuple[Ids, Floats]:
+        found = [marking.from_item(item, n) for n, item in enumerate(given.only_items(self.task))]
+        return self.judge(
+            [doc for doc, _ in found], [[mark] for _, mark in found], given.tokenizer or Tokenizer()
+        )
+
+    def predict(self, given: Lists) -> list[Any]:
+        groups, chances = self._judge_lists(given)
+        return self.senses(groups, chances.argmax(axis=1))
+
+    def marginals(self, given: Lists) -> Any:
+        groups, chances = self._judge_lists(given)
+        items, columns = (self.targets.allowed[groups] & (groups >= 0)[:, None]).nonzero()
+        number = {label: k for k, label in enumerate(self.labels)}
+        table = np.zeros((len(groups), len(number)), np.float32)
+        table[items, list(map(number.get, self.senses(groups[items], columns)))] = chances[
+            items, columns
+        ]  # type: ignore[index]
+        return table
+
+    def nbest(self, given: Lists, n: int) -> list[list[Alternative]]:
+        groups, chances = self._judge_lists(given)
+        best = np.argsort(-chances, axis=1, kind="stable")[:, : whole_number("n", n, 1)]
+        return [
+            [Alternative([self.targets.table[g, k]], float(row[k])) for k in order if row[k]]
+            for g, row, order in zip(groups, chances, best, strict=True)
+        ]
+
+    # Whole texts
+
+    def find(self, batch: Batch) -> Found:
+        """Every use of a word that the model knows."""
+        spans = self.targets.forms.match(batch.words, batch.doc_bounds, any_case=True)
+        offsets = np.stack([batch.offsets[spans.starts, 0], batch.offsets[spans.ends - 1, 1]], 1)
+        return Found(Uses(batch, spans.starts.copy(), spans.types.astype(np.int32)), offsets)
+
+    def annotate(self, batch: Batch, layer: str) -> None:
+        """A Doc that points at one word gets that word's label. Any other gets spans."""
+        pointers = [Pointer.of(doc, self.info["column"]) for doc in batch.docs]
+        if docs := [doc for doc, pointer in zip(batch.docs, pointers, strict=True) if pointer]:
+            marks = [
+                [p.mark(doc, self.unit)]
+                for doc, p in zip(docs, filter(None, pointers), strict=True)
+            ]
+            groups, chances = self.judge(docs, marks, Tokenizer())
+            senses = self.senses(groups, chances.argmax(axis=1))
+            for doc, sense, sure in zip(docs, senses, chances.max(axis=1).tolist(), strict=True):
+                doc.choices[self.info["column"] or "sense"] = Choice(sense, sure or None)
+        if not all(pointers):
+            found = self.find(batch)
+            chances = self.chances(found.uses)
+            senses = list(map(str, self.senses(found.uses.groups, chances.argmax(axis=1))))
+            sure = chances.max(axis=1)
+            for doc, pointer, (a, b) in zip(batch.docs, pointers, found.by_doc(), strict=True):
+                if not pointer:
+                    doc.span_layers[layer] = SpanLayer(found.offsets[a:b], senses[a:b], sure[a:b])
+
+    def shown(self, group: int, word: str) -> Sequence[object]:
+        """The names of a word's senses, by column."""
+        return list(self.targets.table[group])
+
+    def _namer(self, group: int) -> Any:
+        glosses = [f"overlap with the gloss of {sense}" for sense in self.targets.table[group]]
+        own = f"target[0]={self.targets.words[group]} & "
+
+        def name(row: int) -> str:
+            text = self.bagger.name(row, glosses[: self.bagger.extra_count])
+            is_shared = (
+                row >= self.bagger.group_count
+                and row < self.bagger.starts[-1]
+                and not text.startswith("target")
+            )
+            return text.removeprefix(own) + " (any word)" * is_shared
+
+        return name
+
+    def explain(self, batch: Batch, layer: str) -> list[Decision]:
+        found, text, decisions = self.find(batch), batch.docs[0].text, []
+        places = zip(found.uses.groups.tolist(), found.offsets.tolist(), strict=True)
+        for bags in self._bags(found.uses) if len(found.offsets) else ():
+            for item, (group, (start, end)) in zip(range(len(bags.groups)), places, strict=False):
+                place = Decision(layer, text[start:end], start, end, "", 0.0, None, None, [])
+                senses = self.shown(group, place.text)
+                decisions += self.chooser.decisions(bags, item, senses, self._namer(group), place)
+        return decisions
+
+    def strongest(self, layer: str, top: int) -> list[Strongest]:
+        """For the commonest words with several senses, or for the `only` one."""
+        groups = np.flatnonzero(self.targets.allowed.sum(axis=1) > 1)[:_SHOWN_WORDS].tolist()
+        table, weights, found = self.bagger.tables[0], self.chooser.head.table(), []
+        for group in (
+            groups if self.only is None else [self.targets.numbers[unicode.fold(self.only)]]
+        ):
+            word = self.targets.words[group]
+            rows = self.bagger.group_count + table.rows_with("@target", word)
+            senses = self.shown(group, word or "word")
+            labels = {
+                k: str(senses[k]) for k in np.flatnonzero(self.targets.allowed[group]).tolist()
+            }
+            title = word or "an unknown word"
+            found += self.chooser.strongest(
+                rows, labels, self._namer(group), layer, title, top, weights
+            )
+        return found
+
+    def save(self, folder: Folder) -> dict[str, Any]:
+        record = self.reader.save(folder) | self.bagger.save(folder) | self.chooser.save(folder)
+        return record | {"training": self.info}
+
+    @classmethod
+    def load(cls, record: dict[str, Any], folder: Folder, functions: Functions, where: str) -> Self:
+        reader, info = (
+            ContextReader.load(record, folder, functions, where),
+            field(record, "training", dict),
+        )
+        allowed = reader.targets.allowed
+        bagger = Bagger.load(record, folder, reader.recipe, len(allowed), reader.extra_count)
+        chooser = Chooser.load(record, folder, len(bagger.scales), allowed.shape[1], allowed)
+        require(
+            not chooser.multiple and isinstance(info["column"], str | None),
+            "the settings are wrong",
+        )
+        return cls(field(record, "layer", str), reader, bagger, chooser, info)

@@ -15,11 +15,13 @@ from statistics import mean, median
 
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")  # Before NumPy loads
 
+from classifiers import classify, classify_learners
 from contexts import contexts
 from corpora import CORPORA, GUM, Corpus, Split, score, train
 from language import lm
 from learners import calibration, graphs, hmm, learners, vectors
 from peers import SPACY_ANNOTATE, SPACY_LOAD, CRFsuite, load_spacy
+from senses import senses
 from timing import added_memory, alternate, heading, in_fresh_process, row, seconds
 
 import spanwright as sw
@@ -181,7 +183,8 @@ def scale(options: argparse.Namespace, scratch: Path) -> None:
 SECTIONS = {
     section.__name__: section
     for section in (
-        crfsuite, spacy, commands, scale, learners, hmm, vectors, graphs, calibration, contexts, lm,
+        crfsuite, spacy, commands, scale, learners, hmm, vectors, graphs, calibration,
+        classify, classify_learners, senses, contexts, lm,
     )
 }  # fmt: skip
 
@@ -191,6 +194,7 @@ if __name__ == "__main__":
     parser.add_argument("sections", nargs="*", help=f"any of: {', '.join(SECTIONS)}")
     parser.add_argument("--corpus", action="append", choices=CORPORA)
     parser.add_argument("--spacy", default="en_core_web_sm", help="the model's name or folder")
+    parser.add_argument("--fasttext", default="python", help="a Python that has fastText")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         for section in arguments.sections or SECTIONS:

@@ -18,7 +18,7 @@ SOURCE = ROOT / "src/spanwright"
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 LAYERS = [  # From the top down
     "cli __init__ __main__",
-    "api options evaluation pipeline corpora review language words tagging classifying senses restoring",
+    "api options evaluation pipeline corpora review jobs",
     "tasks",
     "learn ngrams",
     "formats features decode metrics tokenizer",

@@ -12,9 +12,9 @@ from scipy import sparse
 from typer.testing import CliRunner
 
 import spanwright as sw
-from spanwright import words as module
 from spanwright.arrays import bounds_of
 from spanwright.cli import app, terminal
+from spanwright.jobs import words as module
 from spanwright.learn import cooccurrence
 from spanwright.strings import Strings
 

@@ -18,13 +18,13 @@ if TYPE_CHECKING:
     )
     from spanwright.evaluation import evaluate, score
     from spanwright.features.vector_files import Embeddings, read_vectors
-    from spanwright.language import sample
+    from spanwright.jobs.language import sample
+    from spanwright.jobs.words import train_vectors
     from spanwright.metrics import Report
     from spanwright.pipeline import Model, load
     from spanwright.review import check, compare
     from spanwright.tagsets import tagset
     from spanwright.tokenizer import Tokenizer
-    from spanwright.words import train_vectors
 
 __all__ = [
     "CorpusError", "DataWarning", "Doc", "Embeddings", "Model", "ModelError", "Report", "Span",
@@ -34,7 +34,7 @@ __all__ = [
 ]  # fmt: skip
 _MODULES = (
     "errors", "doc", "corpora", "tagsets", "pipeline", "evaluation", "options", "api", "review",
-    "language", "words",
+    "jobs.language", "jobs.words",
 )  # fmt: skip
 
 

@@ -5,7 +5,7 @@ from functools import partial
 from inspect import signature
 from typing import Any
 
-from spanwright import classifying, files, language, options, restoring, senses, tagging
+from spanwright import files, options
 from spanwright.corpora import Source
 from spanwright.errors import SpanwrightError, named
 from spanwright.features.conditions import read_conditions
@@ -14,6 +14,8 @@ from spanwright.features.recipe import Features
 from spanwright.features.rule_files import Rules
 from spanwright.features.templates import Functions
 from spanwright.formats import Reading
+from spanwright.jobs import classifying, language, restoring, senses, tagging
+from spanwright.jobs.marked_words import Inventory
 from spanwright.pipeline import Model
 from spanwright.tasks import lists
 from spanwright.tasks.classify import RuleClassifier
@@ -60,7 +62,7 @@ def train(
     multilabel: bool | None = None,
     weighting: str | None = None,
     conditions: Rules | None = None,
-    inventory: senses.Inventory | None = None,
+    inventory: Inventory | None = None,
     tagger: Model | files.PathLike | None = None,
     restore: str | None = None,
     confusable: restoring.Sets | None = None,
@@ -108,7 +110,7 @@ def rules(
     patterns: Rules | Patterns | None = None,
     conditions: Rules | None = None,
     multilabel: bool = False,
-    inventory: senses.Inventory | None = None,
+    inventory: Inventory | None = None,
 ) -> Model:
     """A model that needs no training.
 

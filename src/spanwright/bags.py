@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from spanwright.arrays import Floats, Ids, Ints, bounds_of, ranges
 from spanwright.kernel import inline, kernel
-from spanwright.simd import LANES, Vector, fma, load, maximum, prefetch, splat, store
+from spanwright.simd import LANES, fma, load, maximum, padded, prefetch, splat, store
+from spanwright.weights import Weights
 
 _AHEAD = 16  # Features between the prefetch of a row and its use
 
@@ -67,44 +69,77 @@ def joined(parts: Sequence[Bags]) -> Bags:
 
 
 @inline
-def _fetch(bags: Bags, p: int, weights: Floats, lane: int) -> None:
+def fetch(bags: Bags, p: int, weights: Floats, lane: int) -> None:
     prefetch(weights, bags.rows[np.uint64(min(p + _AHEAD, len(bags.rows) - 1))], lane)
 
 
+class Table(NamedTuple):
+    """Weights as `score` reads them: a row begins at every `stride`-th cell, and has `width`.
+
+    Rows need no padding, so many fit in a cache line: what is read past one's end is ignored.
+    """
+
+    cells: NDArray[np.float32] | NDArray[np.int16]
+    height: int
+    stride: int
+    width: int
+    unit: float = 1.0  # What a cell of 1 stands for
+
+    @classmethod
+    def of(cls, matrix: Floats, width: int) -> "Table":
+        """From the first columns of a matrix whose rows are whole vectors."""
+        return cls(matrix.reshape(-1), *matrix.shape, width)
+
+    @classmethod
+    def packed(cls, weights: Weights) -> "Table":
+        """In two bytes each, from weights that are multiples of a power of two."""
+        count = weights.label_count
+        unit = 2.0 ** (np.frexp(np.abs(weights.values).max(initial=1))[1] - 14)
+        cells = np.zeros(len(weights.sizes) * count + LANES, np.int16)
+        places = np.arange(0, len(cells) - LANES, count).repeat(weights.sizes) + weights.labels
+        cells[places] = weights.values / unit
+        return cls(cells, len(weights.sizes), count, count, float(unit))
+
+    def rows(self, chosen: Ids | slice) -> Floats:
+        matrix = self.cells[: self.height * self.stride]
+        return matrix.reshape(-1, self.stride)[chosen, : self.width] * np.float32(self.unit)
+
+
 @inline
-def dot(bags: Bags, i: int, weights: Floats, lane: int) -> Vector:
-    """The sum of item i's rows of weights, each times its value."""
-    total = load(weights, bags.groups[i], lane)
-    for p in range(bags.bounds[i], bags.bounds[i + 1]):
-        _fetch(bags, p, weights, lane)
-        row, value = bags.rows[np.uint64(p)], bags.values[np.uint64(p)]
-        total = fma(load(weights, row, lane), splat(value), total)
-    return total
-
-
-@kernel
-def _sums(bags: Bags, weights: Floats, scores: Floats) -> None:
+def _score(bags: Bags, table: Table, strongest: bool, scores: Floats) -> None:
+    cells, stride, rows = table.cells, table.stride, bags.rows
     for i in range(len(scores)):
         for lane in range(0, scores.shape[1], LANES):
-            store(scores, i, lane, dot(bags, i, weights, lane))
-
-
-@kernel
-def _maxima(bags: Bags, weights: Floats, scores: Floats) -> None:
-    for i in range(len(scores)):
-        for lane in range(0, scores.shape[1], LANES):
-            best = load(weights, bags.groups[i], lane)
+            total = load(cells, 0, bags.groups[i] * stride + lane)
             for p in range(bags.bounds[i], bags.bounds[i + 1]):
-                _fetch(bags, p, weights, lane)
-                best = maximum(best, load(weights, bags.rows[np.uint64(p)], lane))
-            store(scores, i, lane, best)
+                if not lane:
+                    ahead = rows[np.uint64(min(p + _AHEAD, len(rows) - 1))] * stride
+                    prefetch(cells, 0, ahead + scores.shape[1] - 1)
+                    for cell in range(ahead, ahead + scores.shape[1], 2 * LANES):
+                        prefetch(cells, 0, cell)
+                weights = load(cells, 0, rows[np.uint64(p)] * stride + lane)
+                if strongest:
+                    total = maximum(total, weights)
+                else:
+                    total = fma(weights, splat(bags.values[np.uint64(p)]), total)
+            store(scores, i, lane, total * splat(table.unit))
 
 
-def score(bags: Bags, weights: Floats, strongest: bool = False) -> Floats:
+@kernel
+def _score_floats(bags: Bags, table: Table, strongest: bool, scores: Floats) -> None:
+    _score(bags, table, strongest, scores)
+
+
+@kernel
+def _score_shorts(bags: Bags, table: Table, strongest: bool, scores: Floats) -> None:
+    _score(bags, table, strongest, scores)
+
+
+def score(bags: Bags, table: Table, strongest: bool = False) -> Floats:
     """Each item's weighted sum of rows, or else the `strongest` weight in each column."""
-    scores = np.empty((len(bags.groups), weights.shape[1]), np.float32)
-    (_maxima if strongest else _sums)(bags, weights, scores)
-    return scores
+    scores = np.empty((len(bags.groups), padded(table.width)), np.float32)
+    (_score_shorts if table.cells.itemsize == 2 else _score_floats)(bags, table, strongest, scores)
+    return scores[:, : table.width]
 
 
 @kernel
@@ -117,7 +152,7 @@ def tally(bags: Bags, chosen: Ints, amounts: Floats, valued: bool, totals: Float
         for lane in range(0, amounts.shape[1], LANES):
             amount = load(amounts, i, lane)
             for p in range(bags.bounds[i], bags.bounds[i + 1]):
-                _fetch(bags, p, totals, lane)
+                fetch(bags, p, totals, lane)
                 row = bags.rows[np.uint64(p)]
                 value = splat(bags.values[np.uint64(p)] if valued else np.float32(1))
                 store(totals, row, lane, fma(amount, value, load(totals, row, lane)))

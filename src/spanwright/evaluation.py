@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from spanwright import classifying, files, language, restoring, schemes, senses
+from spanwright import files, schemes
 from spanwright.corpora import Source, are_lists, labelled_docs, require_examples
 from spanwright.doc import Doc
 from spanwright.errors import DataWarning, SpanwrightError, named
 from spanwright.formats import Reading
+from spanwright.jobs import classifying, language, restoring, senses
 from spanwright.metrics import Report
-from spanwright.options import are_labels, listed
+from spanwright.options import are_labels, with_text
 from spanwright.pipeline import Model, load
 from spanwright.tasks import TASKS, lists, task_named
 from spanwright.tasks.base import Annotator
@@ -22,7 +23,7 @@ from spanwright.tasks.gold import layer_name
 from spanwright.tasks.pairing import match_layers
 from spanwright.tasks.restore import Restorer
 from spanwright.tasks.sense import SenseChooser
-from spanwright.tasks.sequence import Iterable, SequenceAnnotator
+from spanwright.tasks.sequence import SequenceAnnotator
 
 
 def _docs(data: Any, reading: Reading) -> list[Doc]:
@@ -53,7 +54,7 @@ def evaluate(
     last = model.annotators.get(str(label), model.annotators[model.layers[-1]])
     if last.task == "classify":
         return _checked(classifying.evaluate(model, gold, labels, label, text_column, reading))
-    reading = replace(reading, text=next(iter(listed(text_column)), None))
+    reading = with_text(reading, text_column)
     if last.task == "lm" or isinstance(last, Restorer):
         if labels is not None or label not in (None, last.layer):
             raise SpanwrightError("this model is scored on plain text. Leave the labels out.")

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,7 @@ from spanwright.features.rule_files import Rules, read_gazetteer, read_patterns
 from spanwright.features.templates import Functions
 from spanwright.features.vector_files import Embeddings, read_vectors
 from spanwright.features.vectors import WordVectors
+from spanwright.formats import Reading
 from spanwright.learn import LEARNERS
 from spanwright.learn.problem import Settings
 from spanwright.pipeline import Model, load
@@ -64,6 +66,14 @@ def listed(names: object) -> list[str]:
     if len(set(map(str, many))) < len(many):
         raise SpanwrightError(f"{quoted(names)} names one column twice. Remove one.")
     return list(map(str, many))
+
+
+def with_text(reading: Reading, text_column: object) -> Reading:
+    """For a task that reads one text of each Doc."""
+    text, *others = listed(text_column) or [None]
+    if others:
+        raise SpanwrightError("only classify reads a pair of texts. Name one text column.")
+    return replace(reading, text=text)
 
 
 def unpaired(data: Any, labels: Any) -> tuple[Any, Any]:

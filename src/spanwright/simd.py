@@ -78,19 +78,21 @@ def _operation(result: Any, *arguments: Any) -> Callable[[Callable[..., Any]], C
 
 class _Matrix:
     def __init__(self, context: Any, builder: Any, kind: Any, value: Any) -> None:
-        if kind.ndim != 2 or kind.layout != "C":
+        if kind.ndim > 2 or kind.layout != "C":
             raise TypeError(f"expected a C-contiguous matrix, not {kind}")
-        self.context, self.builder = context, builder
+        self.context, self.builder, self.dtype = context, builder, kind.dtype
         self.array = context.make_array(kind)(context, builder, value)
-        self.height, self.width = cgutils.unpack_tuple(builder, self.array.shape)
+        shape = cgutils.unpack_tuple(builder, self.array.shape)
+        self.height, self.width = [_I64(1), *shape][-2:]  # A flat array is one row.
 
     def cell(self, row: Any, column: Any) -> Any:
         offset = self.builder.add(self.builder.mul(row, self.width), column)
         return self.builder.gep(self.array.data, [offset])
 
-    def vector(self, row: Any, column: Any, kind: Any = _FLOATS) -> Any:
+    def vector(self, row: Any, column: Any, kind: Any = _FLOATS, count: Any = None) -> Any:
+        """A pointer to a vector, of which all the lanes are used, or the first `count`."""
         if numba.config.BOUNDSCHECK:
-            last = self.builder.add(column, _I64(kind.count - 1))
+            last = self.builder.sub(self.builder.add(column, count or _I64(kind.count)), _I64(1))
             for index, size in (row, self.height), (column, self.width), (last, self.width):
                 outside = self.builder.icmp_unsigned(">=", index, size)
                 with self.builder.if_then(outside, likely=False):
@@ -143,7 +145,10 @@ _arithmetic(operator.truediv, "fdiv")
 
 @_operation(_VECTOR, None, types.int64, types.int64)
 def load(builder: Any, matrix: _Matrix, row: Any, column: Any) -> Any:
-    """matrix[row, column : column + LANES]"""
+    """matrix[row, column : column + LANES], from float32 or int16"""
+    if matrix.dtype == types.int16:
+        shorts = matrix.vector(row, column, ir.VectorType(ir.IntType(16), LANES))
+        return builder.sitofp(builder.load(shorts, align=2), _FLOATS)
     return builder.load(matrix.vector(row, column), align=4)
 
 
@@ -242,6 +247,30 @@ def match_pairs(builder: Any, matrix: _Matrix, row: Any, key: Any) -> Any:
         "==", builder.load(matrix.vector(row, _I64(0), kind), align=8), wanted
     )
     return builder.zext(builder.bitcast(equal, ir.IntType(8)), _I64)
+
+
+@_operation(types.int64, None, types.int64, types.int64)
+def digest(builder: Any, chars: _Matrix, start: Any, count: Any) -> Any:
+    """A hash of chars[start : start + count], for 1 to LANES code points, with no branch."""
+    kind, lanes = ir.VectorType(_I64, LANES), ir.Constant(_INTS, list(range(LANES)))
+    limit = builder.insert_element(lanes, builder.trunc(count, _I32), _I32(0))
+    mask = builder.icmp_signed("<", lanes, _shuffle(builder, limit, [0] * LANES))
+    pointer, zeros = chars.vector(_I64(0), start, _INTS, count), ir.Constant(_INTS, [0] * LANES)
+    found = _call(builder, "llvm.masked.load.v16i32.p0", _INTS, pointer, _I32(4), mask, zeros)
+    factors = [pow(0x9E3779B97F4A7C15, 3 + 2 * lane, 1 << 64) for lane in range(LANES)]
+    products = builder.mul(builder.zext(found, kind), ir.Constant(kind, factors))
+    return _reduce(builder, products, builder.add)
+
+
+@_operation(types.int64, None, types.int64)
+def ascii_letters(builder: Any, chars: _Matrix, start: Any) -> Any:
+    """How many of the LANES code points from `start` are a to z or A to Z, before one is not."""
+    case, first, count = (ir.Constant(_INTS, [n] * LANES) for n in (32, ord("a"), 26))
+    found = builder.load(chars.vector(_I64(0), start, _INTS), align=4)
+    others = builder.icmp_unsigned(">=", builder.sub(builder.or_(found, case), first), count)
+    return builder.zext(
+        builder.cttz(builder.bitcast(others, ir.IntType(LANES)), ir.IntType(1)(0)), _I64
+    )
 
 
 @_operation(types.int64, types.int64, types.int64)

@@ -10,7 +10,7 @@ import numpy as np
 from spanwright.arrays import Chars, Ints, bounds_of, ranges
 from spanwright.index import Index
 from spanwright.kernel import inline, kernel
-from spanwright.simd import combine, mix
+from spanwright.simd import LANES, combine, digest, mix
 
 
 def encode(text: str) -> Chars:
@@ -25,8 +25,9 @@ def decode(chars: Chars) -> str:
 def hash_chars(chars: Chars, start: int, end: int) -> int:
     """The 64-bit hash that stands for a string. It is never stored in a file."""
     state = end - start << 32
-    for i in range(np.uint64(start), np.uint64(end)):
-        state = mix(state, chars[i])
+    while start < end:
+        state = mix(state, digest(chars, start, min(end - start, LANES)))
+        start += LANES
     return state
 
 

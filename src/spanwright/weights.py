@@ -15,6 +15,7 @@ from spanwright.kernel import inline, kernel
 from spanwright.simd import LANES, Vector, fma, load, padded, prefetch, rows, splat
 
 Shorts = NDArray[np.uint16]
+MAX_WEIGHT_BYTES = 1 << 30  # Past this, training leaves out the rarest features.
 STEP = 1 / 64  # Rounded weights are multiples of this, so they compress well and add exactly.
 
 
@@ -134,9 +135,9 @@ class Weights(NamedTuple):
         kept[:always] = True
         return self._replace(sizes=self.sizes[kept]), kept
 
-    def dense(self, width: int | None = None) -> Floats:
+    def dense(self) -> Floats:
         """Rows of whole vectors. If the last label is left out, the others are relative to it."""
-        dense = rows(len(self.sizes), width or dense_width(self.label_count))
+        dense = rows(len(self.sizes), dense_width(self.label_count))
         _spread(self.sizes, self.labels, self.values, dense)
         return dense
 

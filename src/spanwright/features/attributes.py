@@ -10,7 +10,7 @@ from spanwright.arrays import Chars, Ids, Ints
 from spanwright.errors import TemplateError, quoted
 from spanwright.features.templates import Attribute, Functions
 from spanwright.kernel import inline, kernel
-from spanwright.strings import Strings, hash_chars
+from spanwright.strings import Strings, decode, hash_chars
 from spanwright.unicode import CLASS, DASH, DIGIT, FOLDED, LETTER, LOWER, MARK, SHAPE, UPPER
 
 _WORD, _LOWER, _PREFIX, _SUFFIX, _SHAPE, _PATTERN, _CASE, _HYPHEN, _DIGITS, _LENGTH = range(10)
@@ -63,15 +63,21 @@ def _spell(chars: Chars, start: int, end: int, kind: int, size: int, table: Ids,
 
 @kernel
 def _hash_attributes(
-    chars: Chars, offsets: Ints, codes: Ints, table: Ids, scratch: Chars, hashes: Ints
+    chars: Chars, offsets: Ints, order: Ints, codes: Ints, table: Ids, scratch: Chars, hashes: Ints
 ) -> None:
-    """hashes[i, a] becomes the hash of attribute a of row i. A code is (kind, size, column)."""
-    for a in range(len(codes)):
-        kind, size, column = codes[a, 0], codes[a, 1], 2 * codes[a, 2]
-        for i in range(len(offsets)):
-            start, end = offsets[i, column], offsets[i, column + 1]
-            length = _spell(chars, start, end, kind, size, table, scratch)
-            hashes[i, a] = hash_chars(scratch, 0, length)
+    """hashes[i, a] becomes the hash of attribute a of row i. A code is (kind, size, column).
+
+    Values are spelled a few at a time and then hashed: a vector cannot be read just as it is written.
+    """
+    for first in range(0, len(order), len(scratch)):
+        some = order[first : first + len(scratch)]
+        for a in range(len(codes)):
+            kind, size, column = codes[a, 0], codes[a, 1], 2 * codes[a, 2]
+            for n in range(len(some)):
+                start, end = offsets[some[n], column], offsets[some[n], column + 1]
+                scratch[n, -1] = _spell(chars, start, end, kind, size, table, scratch[n])
+            for n in range(len(some)):
+                hashes[some[n], a] = hash_chars(scratch[n], 0, np.int64(scratch[n, -1]))
 
 
 @kernel
@@ -110,7 +116,10 @@ class Attributes:
 
     def complete(self, types: Strings) -> Strings:
         """Normalise rows to NFC and add the functions' values."""
-        if not (unicode.prepare(*types) & unicode.UNSTABLE or self._calls):
+        may_change = unicode.prepare(*types) & unicode.UNSTABLE
+        if not self._calls and (
+            not may_change or unicodedata.is_normalized("NFC", decode(types.chars))
+        ):
             return types
         columns = [
             [unicodedata.normalize("NFC", text) for text in types.column(column)]
@@ -124,8 +133,10 @@ class Attributes:
 
     def hash(self, types: Strings, hashes: Ints) -> None:
         """Write the hash of every attribute of every completed row."""
-        scratch = np.empty(MAX_VALUE + 1, np.uint32)
-        _hash_attributes(*types, self._codes, unicode.TABLE, scratch, hashes)
+        scratch = np.empty((32, MAX_VALUE + 2), np.uint32)
+        # In order of length, the loops' ends are predictable.
+        order = (types.offsets[:, 1] - types.offsets[:, 0]).astype(np.uint8).argsort(kind="stable")
+        _hash_attributes(*types, order, self._codes, unicode.TABLE, scratch, hashes)
 
     def spell(self, types: Strings, rows: Ints, attributes: Ints) -> Strings:
         """The value of attributes[i] for the completed row rows[i]."""

@@ -1,7 +1,7 @@
 """Turn tokens into a bag of features for each item: a document, or a word in its context.
 
-Rows of weights come in this order: a bias for each group; the word templates' table; the
-character templates' table; the dimensions of averaged vectors; and the task's own extras.
+Rows of weights come in this order: a bias for each group; a table for each of the recipe's
+plans; the dimensions of averaged vectors; and the task's own extras.
 """
 
 from collections.abc import Iterator, Sequence
@@ -13,11 +13,11 @@ import numpy as np
 
 from spanwright import unicode
 from spanwright.arrays import Flags, Floats, Ids, Ints, bounds_of, ranges
-from spanwright.bags import Bags, joined, score
+from spanwright.bags import Bags, Table, joined, score
 from spanwright.errors import CorpusError, named
 from spanwright.features.extract import MIN_JOINT_COUNT, Extraction
 from spanwright.features.finder import Finder
-from spanwright.features.plan import RESERVED, Plan
+from spanwright.features.plan import RESERVED, Plan, WindowPlan
 from spanwright.features.recipe import Recipe
 from spanwright.features.store import load_table, save_table
 from spanwright.features.table import FeatureTable
@@ -26,8 +26,8 @@ from spanwright.modelfile import Folder, require
 from spanwright.simd import padded, rows
 from spanwright.strings import Strings, side_by_side
 
-WEIGHTINGS = {"binary": 0, "counts": 1, "tfidf": 2}
-_BINARY, _COUNTS, _TFIDF = WEIGHTINGS.values()
+_COUNTS = np.arange(10_001, dtype=np.float32).clip(1)  # A feature counts at most this often.
+WEIGHTINGS = {"binary": _COUNTS**0, "counts": _COUNTS, "tfidf": 1 + np.log(_COUNTS)}
 _MAX_FEATURES = 1 << 31
 
 
@@ -45,6 +45,15 @@ class Passages(NamedTuple):
     groups: Ids
     focus: Ints | None = None
     extras: Floats | None = None  # (items, E) values that the task works out
+
+    def keys(self) -> Ints:
+        """A number for each item, which is the same for items that have the same words."""
+        sums = bounds_of(
+            np.random.default_rng(0).integers(1 << 62, size=len(self.types.offsets))[self.tokens]
+        )
+        if self.focus is None:
+            return np.diff(sums[self.items])
+        return np.diff(sums[self.bounds])[self.bounds.searchsorted(self.focus, "right") - 1]
 
     def part(self, first: int, last: int) -> "Passages":
         """Some of the items, which must each have one token in `focus`."""
@@ -74,56 +83,66 @@ class Passages(NamedTuple):
 
 
 @kernel
-def _collect(features: Ids, items: Ints, known: int, shift: int, seen: Floats, out: Bags) -> None:
-    """List each item's distinct rows from `known` on, with their counts. `seen` ends as zeros."""
-    done = 0
+def _collect(
+    features: Ids, items: Ints, shift: int, seen: Floats, curve: Floats, to_unit: bool, out: Bags
+) -> None:
+    """List each item's distinct rows, worth curve[count] times their scale; `to_unit` length.
+
+    `seen` has for each row a count, and its scale. Counts start and end at 0, but at 1 for the
+    rows of unknown features, which are thus never listed.
+    """
+    done, most = np.uint64(0), np.float32(len(curve) - 1)
     for i in range(len(items) - 1):
-        for t in range(items[i], items[i + 1]):
-            for row in features[np.uint64(t)]:
-                count = seen[np.uint32(row)]
-                seen[np.uint32(row)], out.rows[np.uint64(done)] = count + 1, row
-                done += (count == 0) & (row >= known)
-        for p in range(np.uint64(out.bounds[i]), np.uint64(done)):
-            row = out.rows[p]
-            out.rows[p], out.values[p], seen[np.uint32(row)] = row + shift, seen[np.uint32(row)], 0
-        out.bounds[i + 1] = done
-    for row in range(known):
-        seen[row] = 0
-
-
-@kernel
-def _weigh(bags: Bags, scales: Floats, weighting: int) -> None:
-    for i in range(len(bags.groups)):
-        start, end, square = np.uint64(bags.bounds[i]), np.uint64(bags.bounds[i + 1]), 1e-12
-        for p in range(start, end):
-            value = np.float32(1) if weighting == _BINARY else bags.values[p]
-            if weighting == _TFIDF and value > 1:
-                value = np.float32(1) + np.log(value)
-            bags.values[p] = value = value * scales[np.uint32(bags.rows[p])]
+        start, square = done, np.float32(1e-12)
+        for t in range(np.uint64(items[i]), np.uint64(items[i + 1])):
+            for row in features[t]:
+                count = seen[np.uint32(row), 0]
+                seen[np.uint32(row), 0], out.rows[done] = count + np.float32(1), row
+                done += np.uint64(count == 0)
+        for p in range(start, done):
+            at = np.uint32(out.rows[p])
+            value = curve[np.uint32(min(seen[at, 0], most))] * seen[at, 1]
+            out.rows[p], out.values[p], seen[at, 0] = at + shift, value, 0
             square += value * value
-        for p in range(start, end if weighting == _TFIDF else start):
-            bags.values[p] *= np.float32(square**-0.5)
+        for p in range(start, done if to_unit else start):
+            out.values[p] *= np.float32(1) / np.sqrt(square)
+        out.bounds[i + 1] = done
 
 
 @kernel
-def _count_items(bags: Bags, items: int, counts: Floats) -> None:
-    for p in range(bags.bounds[items]):
-        counts[np.uint32(bags.rows[np.uint64(p)])] += 1
+def _count_items(features: Ids, items: Ints, counts: Ids) -> None:
+    """For each row: how many items have it, and the last that did, from 1."""
+    for i in range(len(items) - 1):
+        for t in range(np.uint64(items[i]), np.uint64(items[i + 1])):
+            for row in features[t]:
+                counts[np.uint32(row), 0] += counts[np.uint32(row), 1] != i + 1
+                counts[np.uint32(row), 1] = i + 1
 
 
-def _counts(features: Ids, passages: Passages, known: int, shift: int, seen: Floats) -> Bags:
+def _scratch(plan: Plan, scales: Floats) -> Floats:
+    return np.stack([np.arange(len(scales)) < len(plan.templates), scales], axis=1)
+
+
+def _bags(features: Ids, passages: Passages, shift: int, seen: Floats, weighting: str) -> Bags:
     room, bounds = features.size + 1, np.zeros(len(passages.items), np.int64)
     out = Bags(passages.groups, np.empty(room, np.int32), np.empty(room, np.float32), bounds)
-    _collect(features, passages.items, known, shift, seen, out)
+    _collect(
+        features, passages.items, shift, seen, WEIGHTINGS[weighting], weighting == "tfidf", out
+    )
     return out._replace(rows=out.rows[: bounds[-1]], values=out.values[: bounds[-1]])
 
 
 def _streams(recipe: Recipe, passages: Passages) -> Iterator[tuple[Plan, Passages]]:
     passages = passages._replace(types=recipe.plan.attributes.complete(passages.types))
-    yield recipe.plan, passages
-    if plan := recipe.character_plan:
-        letters = passages.characters()
-        yield plan, letters._replace(types=plan.attributes.complete(letters.types))
+    for plan in recipe.bag_plans:
+        if plan is recipe.character_plan:
+            letters = passages.characters()
+            yield plan, letters._replace(types=plan.attributes.complete(letters.types))
+        elif isinstance(plan, WindowPlan) and passages.focus is not None:
+            sizes = plan.spans(passages.bounds, passages.focus)[1]
+            yield plan, passages._replace(items=bounds_of(sizes))
+        else:
+            yield plan, passages
 
 
 def _dense(plan: Plan, passages: Passages, first_row: int) -> Iterator[Bags]:
@@ -134,7 +153,7 @@ def _dense(plan: Plan, passages: Passages, first_row: int) -> Iterator[Bags]:
         vectors[:, : plan.vectors.size] = plan.embed(passages.types, RESERVED)
         for near in plan.near(passages.tokens, passages.bounds, passages.focus)[plan.vector_places]:
             words = Bags(0 * passages.groups, near, np.ones(len(near), np.float32), passages.items)
-            sums = score(words, vectors)[:, : plan.vectors.size]
+            sums = score(words, Table.of(vectors, plan.vectors.size))
             columns.append(sums / (np.linalg.norm(sums, axis=1, keepdims=True) + 1e-9))
     if columns := columns + ([] if passages.extras is None else [passages.extras]):
         yield Bags.of_matrix(passages.groups, np.hstack(columns), first_row)
@@ -150,7 +169,7 @@ class Bagger:
     extra_count: int
     tables: list[FeatureTable]
     scales: Floats  # Of each row
-    _idle: list[Floats] = field(default_factory=list)
+    _idle: list[list[Floats]] = field(default_factory=list)
 
     @cached_property
     def starts(self) -> list[int]:
@@ -164,16 +183,18 @@ class Bagger:
 
     def bags(self, passages: Passages) -> Bags:
         try:  # A scratch array leaves the pool while in use, so an exception cannot spoil it.
-            seen = self._idle.pop()
+            scratch = self._idle.pop()
         except IndexError:
-            seen = np.zeros(len(self.scales), np.float32)
+            scales = np.split(self.scales, self.starts)[1:-1]
+            scratch = list(map(_scratch, self.recipe.bag_plans, scales))
         parts, streams = [], list(_streams(self.recipe, passages))
-        for (plan, stream), finder, shift in zip(streams, self._finders, self.starts, strict=False):
+        for number, (plan, stream) in enumerate(streams):
             near = plan.near(stream.tokens, stream.bounds, stream.focus)
-            features = finder.rows(stream.types, near)
-            parts.append(_counts(features, stream, len(plan.templates), shift, seen))
-            _weigh(parts[-1], self.scales, WEIGHTINGS[self.weighting])
-        self._idle.append(seen)
+            features = self._finders[number].rows(stream.types, near)
+            parts.append(
+                _bags(features, stream, self.starts[number], scratch[number], self.weighting)
+            )
+        self._idle.append(scratch)
         return joined([*parts, *_dense(*streams[0], self.starts[-1])])
 
     def name(self, row: int, extras: Sequence[str]) -> str:
@@ -216,8 +237,9 @@ class Harvest:
         self, recipe: Recipe, passages: Passages, trained: int, weighting: str, group_count: int,
         max_rows: int, min_joint: int = MIN_JOINT_COUNT,
     ) -> None:  # fmt: skip
-        code, streams = named("weighting", weighting, WEIGHTINGS), list(_streams(recipe, passages))
-        self._found, parts, count = [], [], group_count
+        named("weighting", weighting, WEIGHTINGS)
+        streams, count = list(_streams(recipe, passages)), group_count
+        self._found, parts, scales = [], [], [np.ones(count, np.float32)]
         for plan, stream in streams:
             if stream.items[-1] * (len(plan.placed) + len(plan.joint)) >= _MAX_FEATURES:
                 raise CorpusError(
@@ -228,25 +250,28 @@ class Harvest:
                 plan, stream.types, stream.tokens, stream.bounds, stream.items[trained],
                 max_rows // len(streams), min_joint, stream.focus,
             )  # fmt: skip
-            seen = np.zeros(len(found.counts), np.float32)
-            parts.append(_counts(found.features, stream, len(plan.templates), count, seen))
+            scales.append(np.ones(len(found.counts), np.float32))
+            if weighting == "tfidf":
+                having = np.zeros((len(found.counts), 2), np.int32)
+                _count_items(found.features, stream.items[: trained + 1], having)
+                scales[-1] += np.log((trained + 1) / (having[:, 0] + 1))
+            parts.append(
+                _bags(found.features, stream, count, _scratch(plan, scales[-1]), weighting)
+            )
             del found.features
             self._found.append(found)
             count += len(found.counts)
         extras = 0 if passages.extras is None else passages.extras.shape[1]
-        scales = np.ones(count + _vector_size(recipe.plan) + extras, np.float32)
-        if code == _TFIDF:  # Each row starts from a count of 1.
-            for part in parts:
-                _count_items(part, trained, scales)
-            scales = 1 + np.log(np.float32(trained + 1) / scales)
-        for part in parts:
-            _weigh(part, scales, code)
-        self.bags = joined([*parts, *_dense(*streams[0], count)])
-        self.row_count = len(scales)
-        self._bagger = Bagger(recipe, weighting, group_count, extras, [], scales)
+        scales.append(np.ones(_vector_size(recipe.plan) + extras, np.float32))
+        self.bags, self.row_count = (
+            joined([*parts, *_dense(*streams[0], count)]),
+            sum(map(len, scales)),
+        )
+        self._bagger = Bagger(recipe, weighting, group_count, extras, [], np.concatenate(scales))
 
     def finish(self, used: Flags) -> tuple[Bagger, Flags]:
         """A Bagger for new items, and the rows that it keeps: those `used`, and those it needs."""
+        del self.bags
         kept, start, tables = np.ones(len(used), np.bool_), self._bagger.group_count, []
         for found in self._found:
             mine = slice(start, start + len(found.counts))

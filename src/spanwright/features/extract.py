@@ -76,7 +76,7 @@ class Extraction:
         self._trained, self._place = trained, (tokens, bounds, focus)
         self._hashes = plan.type_hashes(RESERVED + len(types.offsets))
         plan.attributes.hash(types, self._hashes[RESERVED:])
-        end = trained if focus is None else np.append(focus, len(tokens))[trained]
+        end = trained if focus is None else np.append(focus, len(tokens))[min(trained, len(focus))]
         self._frequency = np.bincount(tokens[:end] + RESERVED, minlength=len(self._hashes))
         self._frequency[[BEFORE, AFTER]] = bounds.searchsorted(end)
 

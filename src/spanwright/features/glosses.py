@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from spanwright.arrays import Floats, Ints, numbered, ranges
-from spanwright.bags import Bags, score
+from spanwright.bags import Bags, Table, score
 from spanwright.features.relations import folded_ids
 from spanwright.modelfile import Folder, require
 from spanwright.simd import padded, rows
@@ -75,7 +75,7 @@ class Glosses:
             np.ones(len(found), np.float32),
             edges,
         )
-        return np.pad(score(bags, table), ((0, 0), (0, width)))[:, :width]
+        return np.pad(score(bags, Table.of(table, table.shape[1])), ((0, 0), (0, width)))[:, :width]
 
     def save(self, folder: Folder) -> None:
         folder.put_strings("glosses", Strings.of(self.texts))

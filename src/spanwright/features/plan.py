@@ -25,6 +25,7 @@ RESERVED = len(BOUNDARY_HASHES)  # Id 0 stands for nothing.
 # A slot is a template with one offset for each atom.
 # Its row: the template, the number of atoms, then for each an attribute and a row of `near`.
 TEMPLATE, ARITY, ATOMS = range(3)
+_NARROW = 8  # Offsets in a bag that is cheaper as slots than as a window
 
 
 @kernel
@@ -52,6 +53,16 @@ def _neighbours_at(types: Ids, bounds: Ints, focus: Ints, offsets: Ints, near: I
                 run += 1
             t = focus[i] + offsets[n]
             near[n, i] = BEFORE if t < bounds[run] else AFTER if t >= bounds[run + 1] else types[t]
+
+
+@kernel
+def _windows(tokens: Ints, focus: Ints, reach: Ints, first: Ints, sizes: Ints, near: Ids) -> None:
+    done = 0
+    for i in range(len(focus)):
+        for n in range(sizes[i]):
+            near[0, done + n] = RESERVED + tokens[focus[i]]
+            near[1, done + n] = RESERVED + tokens[focus[i] + reach[first[i] + n]]
+        done += sizes[i]
 
 
 @kernel
@@ -137,3 +148,34 @@ class Plan:
         hashes = np.empty((capacity, self.attribute_count), np.int64)
         hashes[:RESERVED] = BOUNDARY_HASHES[:, None]
         return hashes
+
+
+class WindowPlan(Plan):
+    """One template with a wide bag of offsets, and other parts at 0, seen from a few tokens.
+
+    Its places are pairs of such a token and one in its bag, so short texts cost little.
+    """
+
+    def __init__(self, template: Template, functions: Functions, columns: Sequence[str]) -> None:
+        self._reach = np.array(max((atom.offsets for atom in template.atoms), key=len))
+        atoms = (a._replace(offsets=(int(len(a.offsets) > 1),)) for a in template.atoms)
+        super().__init__([Template(tuple(atoms))], functions, columns)
+        self.templates = [template]
+
+    @staticmethod
+    def suits(template: Template) -> bool:
+        *others, widest = sorted([(0,), *(atom.offsets for atom in template.atoms)], key=len)
+        return len(widest) > _NARROW and len(others) > 1 and set(others) == {(0,)}
+
+    def spans(self, bounds: Ints, focus: Ints) -> tuple[Ints, Ints]:
+        """For each token: the first of the offsets that stay in its run, and how many do."""
+        runs = bounds.searchsorted(focus, "right")
+        first, last = (self._reach.searchsorted(bounds[runs - n] - focus) for n in (1, 0))
+        return first, last - first
+
+    def near(self, tokens: Ints, bounds: Ints, focus: Ints | None = None) -> Ids:
+        assert focus is not None
+        first, sizes = self.spans(bounds, focus)
+        near = np.empty((2, sizes.sum()), np.int32)
+        _windows(tokens, focus, self._reach, first, sizes, near)
+        return near

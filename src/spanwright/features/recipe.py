@@ -8,7 +8,7 @@ from spanwright import files
 from spanwright.arrays import Ints
 from spanwright.errors import ModelError, TemplateError, quoted
 from spanwright.features.attributes import call
-from spanwright.features.plan import Plan
+from spanwright.features.plan import Plan, WindowPlan
 from spanwright.features.relations import PARSE_COLUMNS, parse_column
 from spanwright.features.resources import KINDS, Resources
 from spanwright.features.templates import (
@@ -77,12 +77,14 @@ class Recipe:
         self.resources = Resources(**{name: resources.given()[name] for name in needed})
         ordered = [*self.columns, *(f"@{name}" for name in self._derived)]
         letters = [t for t in templates if t.reads_characters]
-        words = [t for t in templates if not t.reads_characters]
+        wide = [t for t in templates if "target" in self._derived and WindowPlan.suits(t)]
+        words = [t for t in templates if t not in letters + wide]
         single, pairwise = ([t for t in words if t.pairwise == flag] for flag in (False, True))
         self.plan = Plan(single, self.functions, ordered, self.resources.vector)
         self.pair_plan = Plan(pairwise, self.functions, ordered) if pairwise else None
         self.character_plan = Plan(letters, self.functions, [CHARACTER]) if letters else None
-        self.bag_plans = [self.plan, *filter(None, [self.character_plan])]
+        windows = (WindowPlan(template, self.functions, ordered) for template in wide)
+        self.bag_plans = [self.plan, *windows, *filter(None, [self.character_plan])]
 
     @property
     def derives(self) -> bool:

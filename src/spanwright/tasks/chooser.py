@@ -1,7 +1,7 @@
 """What `classify` and `sense` share: from an item's bag to its labels, and the reasons."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,10 +12,15 @@ from spanwright.explanation import Decision, Evidence, Strongest
 from spanwright.learn.choice.heads import HEADS, DecisionList, Head
 from spanwright.learn.choice.odds import Odds
 from spanwright.modelfile import Folder, field
+from spanwright.simd import padded
+from spanwright.weights import MAX_WEIGHT_BYTES
 
-MAX_LABELS = 2048
-MAX_WEIGHT_BYTES = 1 << 30
 Namer = Callable[[int], str]  # Of rows
+
+
+def max_rows(label_counts: Iterable[int]) -> int:
+    """Past this many features, training leaves out the rarest."""
+    return MAX_WEIGHT_BYTES // (4 * sum(map(padded, label_counts)))
 
 
 class Chooser(NamedTuple):

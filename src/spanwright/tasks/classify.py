@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from spanwright import modelfile
-from spanwright.arrays import Flags, Floats, bounds_of, unflatten
+from spanwright.arrays import Floats, bounds_of, unflatten
 from spanwright.doc import Choice, Label
 from spanwright.errors import SpanwrightError, counted, whole_number
 from spanwright.explanation import Decision, Evidence, Strongest
@@ -18,7 +18,8 @@ from spanwright.features.templates import Functions
 from spanwright.modelfile import Folder, require, strings
 from spanwright.tasks.base import Alternative, Annotator, Lists
 from spanwright.tasks.batch import Batch
-from spanwright.tasks.chooser import MAX_LABELS, Chooser
+from spanwright.tasks.chooser import Chooser
+from spanwright.tasks.network import MAX_LABELS
 from spanwright.tasks.texts import Text, TextFeatures, joined_texts, texts_of
 
 
@@ -45,15 +46,6 @@ class TextAnnotator(Annotator):
                 f"the model reads {counted(len(self.fields), 'text')}. Name a column for each."
             )
         return tuple(names)
-
-    def _listed(self, given: Flags, order: Floats) -> tuple[list[list[Label]], list[list[float]]]:
-        """Each item's labels, and their values of `order`, by which they are sorted."""
-        items, labels = given.nonzero()
-        labels = labels[np.lexsort((-order[items, labels], items))]
-        bounds, names = bounds_of(given.sum(axis=1)), np.array(self.labels, object)
-        return unflatten(names[labels].tolist(), bounds), unflatten(
-            order[items, labels].tolist(), bounds
-        )
 
 
 @dataclass(eq=False)
@@ -91,6 +83,14 @@ class Classifier(TextAnnotator):
         ranked = whole_number("nbest", changes.pop("nbest", self.ranked), 0)
         return replace(super().using(**changes), ranked=ranked)
 
+    def _listed(self, logits: Floats, *tables: np.ndarray) -> list[list[list[Any]]]:
+        """Each item's labels, the likeliest first, and their values in each table."""
+        items, labels = self.chooser.odds.decide(logits).nonzero()
+        labels = labels[np.lexsort((-logits[items, labels], items))]
+        bounds = items.searchsorted(np.arange(len(logits) + 1))
+        columns = self._names[labels], *(table[items, labels] for table in tables)
+        return [unflatten(column.tolist(), bounds) for column in columns]
+
     def _logits(self, bags: Any) -> Floats:
         found = list(map(self.chooser.logits, bags)) or [
             np.zeros((0, len(self.labels)), np.float32)
@@ -101,7 +101,7 @@ class Classifier(TextAnnotator):
         chosen: list[Any] = []
         for logits in map(self.chooser.logits, self.features.bags(items)):
             if self.multiple:
-                chosen += self._listed(self.chooser.odds.decide(logits), logits)[0]
+                chosen += self._listed(logits)[0]
             else:
                 chosen += self._names[logits.argmax(axis=1)].tolist()
         return chosen
@@ -127,7 +127,7 @@ class Classifier(TextAnnotator):
         logits = self._logits(batch.shared[key])
         chances = self.chooser.odds.probabilities(logits)
         if self.multiple:
-            labels, sure = self._listed(self.chooser.odds.decide(logits), chances)
+            labels, sure = self._listed(logits, chances)
         else:
             labels, sure = self._names[logits.argmax(axis=1)].tolist(), chances.max(axis=1).tolist()
         for doc, choice in zip(batch.docs, map(Choice, labels, sure), strict=True):

@@ -1,47 +1,21 @@
 """Words in their contexts, as the passages that the task `sense` reads."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from spanwright.arrays import Ids, Ints, bounds_of
-from spanwright.errors import CorpusError, quoted
+from spanwright.arrays import bounds_of
 from spanwright.features.bagger import Passages
 from spanwright.features.glosses import Glosses
 from spanwright.features.recipe import Recipe
 from spanwright.features.templates import Functions
 from spanwright.modelfile import Folder, field
 from spanwright.strings import Gatherer, Strings
-from spanwright.tasks.batch import Batch
-from spanwright.tasks.marks import Mark
-from spanwright.tasks.network import Inputs
+from spanwright.tasks.marked import Uses
 from spanwright.tasks.tag import Tagger
 from spanwright.tasks.targets import Targets
-
-
-class Uses(NamedTuple):
-    """In a batch, the tokens that are uses of a word, in rising order, and which word each is."""
-
-    batch: Batch
-    focus: Ints
-    groups: Ids
-
-
-def marked_tokens(batch: Batch, marks: Sequence[Sequence[Mark]]) -> Ints:
-    """The first token of each Doc's each mark."""
-    shifts = bounds_of(len(doc.text) + 1 for doc in batch.docs)
-    owners = np.arange(len(marks)).repeat(list(map(len, marks)))
-    starts = np.array([mark.start for some in marks for mark in some], np.int64) + shifts[owners]
-    ends = batch.offsets[:, 1] + shifts[:-1].repeat(np.diff(batch.doc_bounds))
-    tokens = ends.searchsorted(starts, "right")
-    for owner in owners[tokens >= batch.doc_bounds[owners + 1]]:
-        doc = batch.docs[owner]
-        raise CorpusError(
-            f"{doc.where()}: a marked word lies past the last one of {quoted(doc.text)}."
-        )
-    return tokens
 
 
 @dataclass(eq=False)
@@ -56,34 +30,28 @@ class ContextReader:
         return int(self.targets.table.shape[1]) if self.glosses else 0
 
     def _tokens(self, uses: Uses) -> Strings:
-        batch, words = uses.batch, np.full(len(uses.batch.offsets), -1)
+        inputs, words = uses.inputs, np.full(len(uses.inputs.tokens.offsets), -1)
         words[uses.focus] = uses.groups
         provided = {"target": self.targets.names.take(words)}
         if tagger := self.tagger:
-            scored = tagger.scores(
-                Inputs(batch.tokens(tagger.columns), batch.bounds, batch.doc_bounds)
-            )
+            scored = tagger.scores(inputs._replace(tokens=inputs.tokens.only(0)))
             path = np.concatenate([tagger.best_path(scores, keep=False) for scores in scored])
             provided["tag"] = Strings.of(tagger.states).take(path.astype(np.int64))
-        return self.recipe.complete(
-            batch.tokens(self.recipe.columns), batch.bounds, batch.doc_bounds, provided
-        )
+        return self.recipe.complete(*inputs, provided)
 
     def passages(self, chunks: Iterable[Uses]) -> Passages:
+        """A word's context is its whole text, across sentences."""
         gatherer, sizes, focus, groups, overlaps, count = Gatherer(), [], [], [], [], 0
         for uses in chunks:
-            batch = uses.batch
+            words, _, bounds = uses.inputs
             gatherer.add(self._tokens(uses))
-            sizes.append(np.diff(batch.doc_bounds))
+            sizes.append(np.diff(bounds))
             focus.append(uses.focus + count)
             groups.append(uses.groups)
-            count += len(batch.offsets)
+            count += len(words.offsets)
             if self.glosses:
-                overlaps.append(
-                    self.glosses.overlaps(
-                        batch.words, batch.doc_bounds, *uses[1:], self.extra_count
-                    )
-                )
+                found = self.glosses.overlaps(words.only(0), bounds, *uses[1:], self.extra_count)
+                overlaps.append(found)
         (tokens, types), places = gatherer.distinct(), np.concatenate(focus)
         return Passages(
             types, tokens, bounds_of(np.concatenate(sizes)), np.arange(len(places) + 1),

@@ -12,6 +12,7 @@ import numpy as np
 
 from spanwright.doc import LABEL_NAMES, Doc, Label
 from spanwright.errors import CorpusError, DataWarning, choices, counted, quoted
+from spanwright.tasks.lists import as_items
 
 _SEPARATORS = "|;,"
 _SAMPLE = 200
@@ -61,6 +62,16 @@ def values_in(docs: Sequence[Doc], name: str) -> list[Any]:
         doc.meta[name] if name in doc.meta else doc.fields.get(doc.find_field(name) or "")
         for doc in docs
     ]
+
+
+def matching_labels(labels: Any, items: Sequence[Any]) -> list[Any]:
+    values = as_items(labels, "labels")
+    if len(values) != len(items) or not items:
+        raise CorpusError(
+            f"there are {counted(len(items), 'example')} and {counted(len(values), 'label')}. "
+            "Give some examples, and a label for each."
+        )
+    return values
 
 
 def _plain(value: Any) -> Label | None:

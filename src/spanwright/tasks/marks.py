@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from spanwright import unicode
 from spanwright.doc import Doc
 from spanwright.errors import CorpusError, counted, quoted
 from spanwright.formats.offsets import UNITS, converted, in_code_points, whole
@@ -29,10 +28,11 @@ class Pointer(NamedTuple):
 
     @classmethod
     def of(cls, doc: Doc, label: str | None = None) -> "Pointer | None":
-        if not doc.meta:
-            return None
-        names = {name.lower(): name for name in doc.meta if name.lower() != (label or "").lower()}
+        """The field `label` holds the sense, whatever it is called."""
+        names = {name.lower(): name for name in doc.meta}
+        names.pop((label or "").lower(), None)
         word = next((names[name] for name in WORD_NAMES if name in names), None)
+        # In a table without a word, an "index" more likely numbers the rows.
         for keys in (*_RANGES, *((name,) for name in _INDEXES if doc.forms or word)):
             if all(key in names for key in keys):
                 return cls(word, tuple(names[key] for key in keys))
@@ -43,95 +43,97 @@ class Pointer(NamedTuple):
         return [*filter(None, [self.word]), *self.place]
 
     def mark(self, doc: Doc, unit: str | None) -> Mark:
-        word = str(doc.meta.get(self.word or "") or "").strip() or None
-        numbers = [whole(str(doc.meta.get(key)).strip()) for key in self.place]
-        if None in numbers:
-            key = self.place[numbers.index(None)]
-            raise CorpusError(
-                f"{doc.where()}: {key} is {quoted(doc.meta.get(key))}. Give a whole number."
-            )
-        return locate(doc, word, [n for n in numbers if n is not None], unit)
+        numbers = []
+        for key in self.place:
+            if (number := whole(str(doc.meta.get(key)).strip())) is None:
+                found = quoted(doc.meta.get(key))
+                raise CorpusError(f"{doc.where()}: {key} is {found}. Give a whole number.")
+            numbers.append(number)
+        return _locate(doc, str(doc.meta.get(self.word or "") or "").strip() or None, numbers, unit)
 
 
-def locate(doc: Doc, word: str | None, numbers: Sequence[int], unit: str | None = None) -> Mark:
-    """By character offsets; by a token's index from 0; or else where the word first occurs."""
-    text = doc.text
+def _locate(doc: Doc, word: str | None, numbers: Sequence[int], unit: str | None) -> Mark:
     if len(numbers) == 2:
-        start, end = numbers
-        if not (text.isascii() and 0 <= start < end <= len(text)):
-            # If the example spells the word out, that settles what the offsets count.
-            guesses = (
-                converted(text, [(start, end)], u) for u in ([] if unit or not word else UNITS)
-            )
-            sure = [
-                g[0] for g in guesses if g and text[slice(*g[0])].lower() == (word or "").lower()
-            ]
-            start, end = (sure or in_code_points(text, [(start, end)], [None], unit, doc.where()))[
-                0
-            ]
-        shown = text[start:end]
-        if (
-            not shown.strip()
-            or (
-                word
-                and shown.lower() != word.lower()
-                and text[start : end + 1].lower() == word.lower()
-                and text[end : end + 1].isalnum()
-            )
-            or (text[start - 1 : start + 1].isalpha() and start and text.isascii())
-        ):
+        return Mark(*_by_offsets(doc, word, numbers[0], numbers[1], unit), word)
+    return Mark(*(_by_index(doc, word, numbers[0]) if numbers else _by_name(doc, word or "")), word)
+
+
+def _by_offsets(
+    doc: Doc, word: str | None, start: int, end: int, unit: str | None
+) -> tuple[int, int]:
+    text, named = doc.text, (word or "").lower()
+    for guess in UNITS if named and not unit else ():  # The word itself shows what offsets count.
+        for found in converted(text, [(start, end)], guess) or ():
+            if text[slice(*found)].lower() == named:
+                return found
+    ((start, end),) = in_code_points(text, [(start, end)], [None], unit, doc.where())
+    edges = (text[at - 1 : at + 1] for at in (start, end) if 0 < at < len(text))
+    cuts = [pair.isascii() and pair.isalpha() for pair in edges]
+    shown = text[start:end]
+    if not shown.strip() or (any(cuts) and shown.lower() != named):
+        raise CorpusError(
+            f"{doc.where()}: from {start} to {end} the text has {quoted(shown)}, which is not a "
+            "whole word. Offsets count from 0 and exclude the end."
+        )
+    return start, end
+
+
+def _by_index(doc: Doc, word: str | None, index: int) -> tuple[int, int]:
+    spaced = (match.span() for match in re.finditer(r"\S+", doc.text))
+    places = doc.token_offsets if doc.forms else list(spaced)
+    if not 0 <= index < len(places):
+        raise CorpusError(
+            f"{doc.where()}: the index is {index}, but there are {counted(len(places), 'word')}. "
+            "Count them from 0."
+        )
+    start, end = map(int, places[index])
+    if word and index and word.lower()[:3] not in doc.text[start:end].lower():
+        if doc.text[slice(*places[index - 1])].lower() == word.lower():
             raise CorpusError(
-                f"{doc.where()}: from {start} to {end} the text has {quoted(shown)}, which is not a "
-                "whole word. Offsets count from 0 and exclude the end."
+                f"{doc.where()}: word {index} is {quoted(doc.text[start:end])}, and "
+                f"{quoted(word)} comes before it. Count the words from 0."
             )
-        return Mark(start, end, word)
-    if numbers:
-        places = doc.offsets if doc.forms else [m.span() for m in re.finditer(r"\S+", text)]
-        assert places is not None
-        if not 0 <= numbers[0] < len(places):
-            raise CorpusError(
-                f"{doc.where()}: the index is {numbers[0]}, but there are "
-                f"{counted(len(places), 'word')}. Count them from 0."
-            )
-        return Mark(int(places[numbers[0]][0]), int(places[numbers[0]][1]), word)
-    plain = re.escape(word or "\0")
-    for pattern in rf"\b{plain}\b", rf"\b{plain}\w{{0,3}}\b", plain * (not plain.isascii()) or "\0":
-        if match := re.search(pattern, text, re.IGNORECASE):
-            return Mark(*match.span(), word)
+    return start, end
+
+
+def _by_name(doc: Doc, word: str) -> tuple[int, int]:
+    """Where it first occurs: whole, or with an ending, or anywhere in a script without spaces."""
+    plain = re.escape(word)
+    for pattern in (rf"\b{plain}\b", rf"\b{plain}\w{{1,3}}\b", plain)[: 2 + (word > "\u0e00")]:
+        if word and (match := re.search(pattern, doc.text, re.IGNORECASE)):
+            return match.span()
     raise CorpusError(
-        f"{doc.where()}: {quoted(word)} is not in {quoted(text)}. Give its place as start and end."
+        f"{doc.where()}: {quoted(word)} is not in {quoted(doc.text)}. Give its start and end."
     )
 
 
 def from_item(item: Any, number: int) -> tuple[Doc, Mark]:
-    """From (text, start, end), (text, word) or (words, index)."""
+    """From (text, start, end), (words, index) or (text, word). The first two may end in a name."""
     first, *rest = item if isinstance(item, tuple | list) and item else (None,)
-    numbers = [whole(x) for x in rest if not isinstance(x, str)]
-    known = [n for n in numbers if n is not None]
-    if (
-        isinstance(first, str)
-        and len(rest) == (len(known) or 1) == len(numbers or rest)
-        and len(known) in (0, 2)
-    ):
-        doc = Doc(first, source=f"examples[{number}]")
-        return doc, locate(doc, None if known else rest[0], known, "codepoints")
-    if isinstance(first, list | tuple | Doc) and len(rest) == len(known) in (
-        (1, 2) if isinstance(first, Doc) else (1,)
-    ):
-        doc = first.copy() if isinstance(first, Doc) else Doc.from_words(first)
-        doc.source = doc.source or f"examples[{number}]"
-        return doc, locate(doc, None, known, "codepoints")
-    raise CorpusError(
-        f"examples[{number}] is {quoted(item)}, but must be (text, start, end), (text, word) or "
-        "(words, index)."
+    word = rest.pop() if rest and isinstance(rest[-1], str) else None
+    numbers = [n for n in map(whole, rest) if n is not None]
+    shapes = {str: (2, *[0] * bool(word)), list: (1,), tuple: (1,), Doc: (2, 1, *[0] * bool(word))}
+    if len(numbers) < len(rest) or len(numbers) not in shapes.get(type(first), ()):
+        raise CorpusError(
+            f"examples[{number}] is {quoted(item)}, but must be (text, start, end), (text, word) "
+            "or (words, index)."
+        )
+    doc = (
+        Doc(first)
+        if isinstance(first, str)
+        else first.copy()
+        if isinstance(first, Doc)
+        else Doc.from_words(first)
     )
+    doc.source = doc.source or f"examples[{number}]"
+    return doc, _locate(doc, word, numbers, "codepoints")
 
 
 def in_layers(doc: Doc, label: str | None) -> tuple[str, list[Mark], list[str]] | None:
     """A layer's name, and its labelled words: spans, or else the tokens that have a label."""
     column = doc.find_layer(label or "sense")
-    name = label if label in doc.span_layers else None if column else doc.span_layer
-    if name is not None and (label in (None, name)):
+    name = label if label in doc.span_layers else None if label or column else doc.span_layer
+    if name is not None:
         layer = doc.span_layers[name]
         return name, [Mark(*pair) for pair in layer.offsets.tolist()], layer.labels
     if not (column := column or (None if label else doc.tag_layer)):
@@ -139,7 +141,3 @@ def in_layers(doc: Doc, label: str | None) -> tuple[str, list[Mark], list[str]] 
     tokens = [t for t, tag in enumerate(doc.token_layers[column]) if tag not in _NO_SENSE]
     marks = [Mark(*pair) for pair in doc.token_offsets[tokens].tolist()]
     return column, marks, [doc.token_layers[column][t] for t in tokens]
-
-
-def form_of(doc: Doc, mark: Mark) -> str:
-    return unicode.fold(" ".join(doc.text[mark.start : mark.end].split()))

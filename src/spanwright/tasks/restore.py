@@ -19,7 +19,8 @@ from spanwright.errors import SpanwrightError
 from spanwright.explanation import Decision
 from spanwright.tasks.base import Alternative, Lists
 from spanwright.tasks.batch import Batch, batches, own_docs
-from spanwright.tasks.contexts import Uses
+from spanwright.tasks.marked import Uses
+from spanwright.tasks.network import Inputs
 from spanwright.tasks.sense import Found, SenseChooser
 from spanwright.tasks.targets import Targets
 from spanwright.tokenizer import Tokenizer
@@ -65,6 +66,7 @@ class Restorer(SenseChooser):
     """Fills the layer of corrections: the words that it would change."""
 
     needs_tokens = False
+    default_layer = CORRECTIONS
     wear: ClassVar[Mapping[int, str]] = {}
     templates: ClassVar[str]
     doubt: ClassVar[float] = 0.0  # The log odds that another form needs over the written one
@@ -90,7 +92,10 @@ class Restorer(SenseChooser):
         """In a worn batch."""
         spans = targets.forms.match(batch.words, np.arange(len(batch.offsets) + 1), any_case=True)
         focus = spans.starts.copy()
-        return Found(Uses(batch, focus, spans.types.astype(np.int32)), batch.offsets[focus])
+        uses = Uses(
+            Inputs(batch.words, batch.bounds, batch.doc_bounds), focus, spans.types.astype(np.int32)
+        )
+        return Found(uses, batch.offsets[focus])
 
     @staticmethod
     def written(docs: Sequence[Doc], found: Found) -> list[str]:
@@ -232,6 +237,7 @@ class Capitals(Restorer):
 
     kind = "capitals"
     wear = _Translation(str.lower)
+    mixed = len(_CASES)  # The column of the mixed form
     templates = _NEARBY + "shape[-1..1]\nsuffix3[0]\nprefix3[0]\nshape[-2] & shape[-1]"
 
     @classmethod
@@ -253,7 +259,7 @@ class Capitals(Restorer):
     @classmethod
     def column(cls, senses: list[Any], word: str) -> int:
         cases = cls._cases(word)
-        return cases.index(word) if word in cases else 3 if word in senses else -1
+        return cases.index(word) if word in cases else cls.mixed if word in senses else -1
 
     @classmethod
     def _cases(cls, word: str) -> list[str]:
@@ -268,10 +274,14 @@ class Capitals(Restorer):
         chars, offsets = batch.words
         cased = np.append(0, np.cumsum(unicode.TABLE[chars, unicode.CLASS] & unicode.LOWER > 0))
         focus = np.flatnonzero(cased[offsets[:, 1]] > cased[offsets[:, 0]])
-        return Found(Uses(batch, focus, groups[focus]), batch.offsets[focus])
+        return Found(Uses(known.inputs, focus, groups[focus]), batch.offsets[focus])
 
     def spelled(self, group: int, column: int, word: str) -> str:
-        return str(self.targets.senses[group][3]) if column == 3 else self._cases(word)[column]
+        return (
+            str(self.targets.senses[group][column])
+            if column == self.mixed
+            else self._cases(word)[column]
+        )
 
 
 RESTORERS: dict[str, type[Restorer]] = {

@@ -1,28 +1,28 @@
 """The task `sense`: a label for a word in its context, from a classifier for that word."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from spanwright import unicode
 from spanwright.arrays import Floats, Ids, Ints, runs
 from spanwright.bags import Bags
-from spanwright.doc import Choice, Doc, SpanLayer
+from spanwright.doc import Choice, SpanLayer
 from spanwright.errors import SpanwrightError, quoted, whole_number
 from spanwright.explanation import Decision, Strongest
 from spanwright.features.bagger import Bagger
 from spanwright.features.templates import Functions
 from spanwright.modelfile import Folder, field, require
-from spanwright.tasks import marks as marking
 from spanwright.tasks.base import Alternative, Annotator, Lists
-from spanwright.tasks.batch import Batch, batches
-from spanwright.tasks.chooser import Chooser
-from spanwright.tasks.contexts import ContextReader, Uses, marked_tokens
-from spanwright.tasks.marks import Mark, Pointer
-from spanwright.tasks.targets import Targets
+from spanwright.tasks.batch import Batch
+from spanwright.tasks.chooser import Chooser, Namer
+from spanwright.tasks.contexts import ContextReader
+from spanwright.tasks.marked import Marked, Uses, from_docs, from_items
+from spanwright.tasks.marks import Pointer
+from spanwright.tasks.network import Inputs
 from spanwright.tokenizer import Tokenizer
 
 _SHOWN_WORDS = 20
@@ -36,39 +36,13 @@ class Found(NamedTuple):
     offsets: Ints
 
     def by_doc(self) -> Iterator[tuple[int, int]]:
-        return pairwise(self.uses.focus.searchsorted(self.uses.batch.doc_bounds).tolist())
-
-
-def marked(
-    docs: Sequence[Doc], marks: Sequence[Sequence[Mark]], targets: Targets, tokenizer: Tokenizer
-) -> Iterator[tuple[Uses, Ints]]:
-    """The marks whose words are known, batch by batch, and their positions among all the marks."""
-    numbers, done, count = targets.numbers, 0, 0
-    for batch in batches(docs, tokenizer):
-        mine = marks[done : done + len(batch.docs)]
-        found = [
-            numbers.get(mark.word and unicode.fold(mark.word) or "\0", -1)
-            for some in mine
-            for mark in some
-        ]
-        forms = ((doc, mark) for doc, some in zip(batch.docs, mine, strict=True) for mark in some)
-        groups = np.array(
-            [
-                g if g >= 0 else numbers.get(marking.form_of(*x), -1)
-                for g, x in zip(found, forms, strict=True)
-            ],
-            np.int32,
-        )
-        tokens = marked_tokens(batch, mine)
-        known = np.flatnonzero(groups >= 0)
-        known = known[tokens[known].argsort(kind="stable")]
-        yield Uses(batch, tokens[known], groups[known]), known + count
-        done, count = done + len(mine), count + len(groups)
+        return pairwise(self.uses.focus.searchsorted(self.uses.inputs.doc_bounds).tolist())
 
 
 @dataclass(eq=False)
 class SenseChooser(Annotator):
     task = kind = "sense"
+    default_layer: ClassVar[str] = "senses"
 
     layer: str
     reader: ContextReader
@@ -80,6 +54,7 @@ class SenseChooser(Annotator):
 
     def __post_init__(self) -> None:
         self.targets, tagger = self.reader.targets, self.reader.tagger
+        self.columns = self.reader.recipe.columns
         self.functions = {**self.reader.recipe.functions, **(tagger.functions if tagger else {})}
         self.labels = sorted(set(self.targets.table[self.targets.allowed].tolist()), key=str)
 
@@ -101,34 +76,34 @@ class SenseChooser(Annotator):
         for first, last in runs(passages.items, _CHUNK):
             yield self.bagger.bags(passages.part(first, last))
 
-    def chances(self, uses: Uses) -> Floats:
+    def chances(self, uses: Uses | None) -> Floats:
         """(uses, K)"""
-        logits = list(map(self.chooser.logits, self._bags(uses))) if len(uses.focus) else []
+        logits = (
+            list(map(self.chooser.logits, self._bags(uses))) if uses and len(uses.focus) else []
+        )
         empty = np.zeros((0, self.targets.table.shape[1]), np.float32)
         return self.chooser.odds.probabilities(np.concatenate([empty, *logits]))
 
     # Marked words
 
-    def judge(
-        self, docs: Sequence[Doc], marks: Sequence[Sequence[Mark]], tokenizer: Tokenizer
-    ) -> tuple[Ids, Floats]:
+    def judge(self, chunks: Iterable[Marked]) -> tuple[Ids, Floats]:
         """For each mark: its word's number, or -1 if that is unknown; and its probabilities."""
-        groups = np.full(sum(map(len, marks)), -1, np.int32)
-        chances = np.zeros((len(groups), self.targets.table.shape[1]), np.float32)
-        for uses, places in marked(docs, marks, self.targets, tokenizer):
-            groups[places], chances[places] = uses.groups, self.chances(uses)
-        return groups, chances
+        groups, chances = [np.zeros(0, np.int32)], [self.chances(None)]
+        for chunk in chunks:
+            uses, places = chunk.uses(self.targets.numbers)
+            groups.append(np.full(len(chunk.tokens), -1, np.int32))
+            chances.append(np.zeros((len(chunk.tokens), chances[0].shape[1]), np.float32))
+            groups[-1][places], chances[-1][places] = uses.groups, self.chances(uses)
+        return np.concatenate(groups), np.concatenate(chances)
 
     def senses(self, groups: Ids, columns: np.ndarray) -> list[Any]:
-        return list(
-            np.where(groups >= 0, self.targets.table[groups, columns], np.array(None)).tolist()
-        )
+        found = self.targets.table[groups, columns]
+        found[groups < 0] = None
+        return list(found.tolist())
 
     def _judge_lists(self, given: Lists) -> tuple[Ids, Floats]:
-        found = [marking.from_item(item, n) for n, item in enumerate(given.only_items(self.task))]
-        return self.judge(
-            [doc for doc, _ in found], [[mark] for _, mark in found], given.tokenizer or Tokenizer()
-        )
+        items = given.only_items(self.task)
+        return self.judge(from_items(items, given.tokenizer or Tokenizer(), self.columns))
 
     def predict(self, given: Lists) -> list[Any]:
         groups, chances = self._judge_lists(given)
@@ -139,9 +114,8 @@ class SenseChooser(Annotator):
         items, columns = (self.targets.allowed[groups] & (groups >= 0)[:, None]).nonzero()
         number = {label: k for k, label in enumerate(self.labels)}
         table = np.zeros((len(groups), len(number)), np.float32)
-        table[items, list(map(number.get, self.senses(groups[items], columns)))] = chances[
-            items, columns
-        ]  # type: ignore[index]
+        places = [number[sense] for sense in self.senses(groups[items], columns)]
+        table[items, places] = chances[items, columns]
         return table
 
     def nbest(self, given: Lists, n: int) -> list[list[Alternative]]:
@@ -158,20 +132,20 @@ class SenseChooser(Annotator):
         """Every use of a word that the model knows."""
         spans = self.targets.forms.match(batch.words, batch.doc_bounds, any_case=True)
         offsets = np.stack([batch.offsets[spans.starts, 0], batch.offsets[spans.ends - 1, 1]], 1)
-        return Found(Uses(batch, spans.starts.copy(), spans.types.astype(np.int32)), offsets)
+        inputs = Inputs(batch.tokens(self.columns), batch.bounds, batch.doc_bounds)
+        return Found(Uses(inputs, spans.starts.copy(), spans.types.astype(np.int32)), offsets)
 
     def annotate(self, batch: Batch, layer: str) -> None:
         """A Doc that points at one word gets that word's label. Any other gets spans."""
         pointers = [Pointer.of(doc, self.info["column"]) for doc in batch.docs]
-        if docs := [doc for doc, pointer in zip(batch.docs, pointers, strict=True) if pointer]:
-            marks = [
-                [p.mark(doc, self.unit)]
-                for doc, p in zip(docs, filter(None, pointers), strict=True)
-            ]
-            groups, chances = self.judge(docs, marks, Tokenizer())
+        if rows := [
+            (doc, p.mark(doc, self.unit)) for doc, p in zip(batch.docs, pointers, strict=True) if p
+        ]:
+            docs, marks = [doc for doc, _ in rows], [[mark] for _, mark in rows]
+            groups, chances = self.judge(from_docs(docs, marks, Tokenizer(), self.columns))
             senses = self.senses(groups, chances.argmax(axis=1))
-            for doc, sense, sure in zip(docs, senses, chances.max(axis=1).tolist(), strict=True):
-                doc.choices[self.info["column"] or "sense"] = Choice(sense, sure or None)
+            for doc, sense, chance in zip(docs, senses, chances.max(axis=1).tolist(), strict=True):
+                doc.choices[self.info["column"] or "sense"] = Choice(sense, chance or None)
         if not all(pointers):
             found = self.find(batch)
             chances = self.chances(found.uses)
@@ -185,17 +159,13 @@ class SenseChooser(Annotator):
         """The names of a word's senses, by column."""
         return list(self.targets.table[group])
 
-    def _namer(self, group: int) -> Any:
+    def _namer(self, group: int) -> Namer:
         glosses = [f"overlap with the gloss of {sense}" for sense in self.targets.table[group]]
         own = f"target[0]={self.targets.words[group]} & "
 
         def name(row: int) -> str:
             text = self.bagger.name(row, glosses[: self.bagger.extra_count])
-            is_shared = (
-                row >= self.bagger.group_count
-                and row < self.bagger.starts[-1]
-                and not text.startswith("target")
-            )
+            is_shared = "=" in text and not text.startswith(("target[0]", "overlap with"))
             return text.removeprefix(own) + " (any word)" * is_shared
 
         return name
@@ -213,12 +183,16 @@ class SenseChooser(Annotator):
     def strongest(self, layer: str, top: int) -> list[Strongest]:
         """For the commonest words with several senses, or for the `only` one."""
         groups = np.flatnonzero(self.targets.allowed.sum(axis=1) > 1)[:_SHOWN_WORDS].tolist()
-        table, weights, found = self.bagger.tables[0], self.chooser.head.table(), []
-        for group in (
-            groups if self.only is None else [self.targets.numbers[unicode.fold(self.only)]]
-        ):
-            word = self.targets.words[group]
-            rows = self.bagger.group_count + table.rows_with("@target", word)
+        groups = groups if self.only is None else [self.targets.numbers[unicode.fold(self.only)]]
+        weights, found = self.chooser.head.table(), list[Strongest]()
+        for group in groups:
+            word, tables = (
+                self.targets.words[group],
+                zip(self.bagger.tables, self.bagger.starts, strict=False),
+            )
+            rows = np.concatenate(
+                [start + table.rows_with("@target", word) for table, start in tables]
+            )
             senses = self.shown(group, word or "word")
             labels = {
                 k: str(senses[k]) for k in np.flatnonzero(self.targets.allowed[group]).tolist()

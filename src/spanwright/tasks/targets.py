@@ -1,10 +1,10 @@
 """The words whose senses a model tells apart, and the column of weights that each sense has."""
 
-import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from spanwright.errors import CorpusError, quoted
 from spanwright.features.matching import WordList
 from spanwright.modelfile import Folder, require
 from spanwright.strings import Strings
-from spanwright.tasks.chooser import MAX_LABELS
+from spanwright.tasks.network import MAX_LABELS
 
 _SHARED, _SHARERS = 8, 3  # The most columns that words share, and the fewest words for one
 
@@ -22,7 +22,15 @@ _SHARED, _SHARERS = 8, 3  # The most columns that words share, and the fewest wo
 def _endings(word: str, senses: Sequence[str]) -> list[str]:
     """What tells a word's senses apart: 'verb' of 'record_verb'."""
     named = all(s.lower().startswith(word) and s[len(word) :] for s in senses)
-    start = len(word) if named else len(os.path.commonprefix(senses)) if senses[1:] else 0
+    start = (
+        len(word)
+        if named
+        else len(
+            list(takewhile(lambda letters: len(set(letters)) == 1, zip(*senses, strict=False)))
+        )
+        if senses[1:]
+        else 0
+    )
     return [sense[start:].strip("_-.%: ") for sense in senses]
 
 
@@ -98,6 +106,11 @@ class Targets:
     def names(self) -> Strings:
         """The words, and last an empty string for the tokens that are none."""
         return Strings.of([*self.words, ""])
+
+    def column(self, group: int, sense: object) -> int:
+        """-1 if the word has no such sense. 1 and "1" are the same."""
+        names = [x if x is None else str(x) for x in self.senses[group]]
+        return names.index(str(sense)) if str(sense) in names else -1
 
     def save(self, folder: Folder) -> None:
         record = {"senses": self.senses, "usual": self.usual, "shared": self.shared}

@@ -21,7 +21,7 @@ from spanwright.tasks.batch import Batch, column_of, own_docs
 from spanwright.tokenizer import Tokenizer
 
 Text = str | tuple[str, str] | Doc
-CHUNK_CHARACTERS = 1 << 17
+CHUNK_CHARACTERS = 1 << 19
 _RULE_VALUE = 0.5  # Of a rule that holds; a text's words together have the length 1.
 
 

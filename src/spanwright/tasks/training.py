@@ -21,9 +21,8 @@ from spanwright.tasks.corpus import Corpus
 from spanwright.tasks.lexicon import Lexicon
 from spanwright.tasks.network import MAX_LABELS, MAX_PAIRWISE_LABELS, Layer, Network, skip_edges
 from spanwright.tasks.sequence import SequenceAnnotator
-from spanwright.weights import Weights, dense_width
+from spanwright.weights import MAX_WEIGHT_BYTES, Weights, dense_width
 
-MAX_WEIGHT_BYTES = 1 << 30  # Past this, training leaves out the rarest features.
 _PROBES = 50
 
 

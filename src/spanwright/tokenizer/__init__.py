@@ -44,8 +44,9 @@ class Tokenizer:
 
     def tokens(self, texts: Sequence[str]) -> tuple[Strings, Ints, Ints]:
         """As `split`, without the sentences."""
-        chars = encode("\0".join([*texts, "\0" * rules.PADDING]))
-        unicode.prepare(chars)
+        text = "\0".join([*texts, "\0" * rules.PADDING])
+        chars = encode(text)
+        unicode.prepare(chars[:1] if text.isascii() else chars)  # ASCII is described all at once.
         options = KINDS[self.kind] | rules.CLITICS * self.clitics | rules.HYPHENS * self.hyphens
         options |= rules.ELISIONS * self.elisions
         offsets = np.empty((len(chars), 2), np.int64)

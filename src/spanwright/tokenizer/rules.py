@@ -8,6 +8,7 @@ import numpy as np
 
 from spanwright.arrays import Chars, Ids, Ints
 from spanwright.kernel import helper, inline, kernel
+from spanwright.simd import LANES, ascii_letters
 from spanwright.tokenizer.words import (
     ABBREVIATION,
     BEFORE_NUMBER,
@@ -34,13 +35,13 @@ from spanwright.unicode import (
     UPPER,
 )
 
-PADDING = 8
+PADDING = LANES
 LONGEST_KNOWN = 24  # Characters in a word of a script without spaces
 BY_SPACE, BY_CHARACTER, CLITICS, HYPHENS, ELISIONS = 1, 2, 4, 8, 16
 
 _DOT, _HYPHEN, _APOSTROPHE, _COLON, _SLASH, _AT, _HASH, _AMPERSAND = map(ord, ".-':/@#&")
 _UNDERSCORE, _SEMICOLON, _OPEN, _CLOSE, _LESS, _THREE, _N, _T, _W = map(ord, "_;()<3ntw")
-_JOINER, _MIDDLE_DOT = 0x200D, 0xB7
+_SPACE, _JOINER, _MIDDLE_DOT = 0x20, 0x200D, 0xB7
 _IN_WORD = ALNUM | MARK
 
 # Sets of ASCII characters, as bits in _SETS.
@@ -260,7 +261,7 @@ def find_tokens(chars: Chars, table: Ids, words: Words, options: int, offsets: I
         elif bits & UNSPACED:
             end = _known_word(chars, i, table, words)
         elif bits & _IN_WORD:
-            end = _run(chars, i, table, _IN_WORD)
+            end = _run(chars, i + ascii_letters(chars, i), table, _IN_WORD)
             if not table[chars[np.uint64(end)], CLASS] & SPACE:
                 end = _word(chars, i, end, table, words, options)
                 if options & CLITICS:
@@ -272,4 +273,5 @@ def find_tokens(chars: Chars, table: Ids, words: Words, options: int, offsets: I
             if stop > i:
                 offsets[np.uint64(count), 0], offsets[np.uint64(count), 1] = i, stop
                 count, i = count + 1, stop
+        i += chars[np.uint64(i)] == _SPACE  # Without a branch
     return count

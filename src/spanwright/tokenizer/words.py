@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from spanwright import unicode
 from spanwright.arrays import Chars, Ids, Ints
 from spanwright.index import Index, id_of
-from spanwright.kernel import inline
+from spanwright.kernel import inline, kernel
 from spanwright.simd import mix
 from spanwright.strings import Strings
 from spanwright.unicode import FOLDED
@@ -51,16 +52,33 @@ def word_table(abbreviations: tuple[str, ...], known: tuple[str, ...]) -> Words:
     groups += [(ABBREVIATION, list(abbreviations)), (KNOWN, list(known))]
     sizes = [len(words) for _, words in groups]
     index = Index(sum(sizes))
-    ids, _ = index.add(Strings.of_groups([words for _, words in groups], sum(sizes)).hashes())
+    listed, keys = (
+        Strings.of_groups([words for _, words in groups], sum(sizes)),
+        np.empty(sum(sizes), np.int64),
+    )
+    unicode.prepare(listed.chars)
+    _keys(*listed, unicode.TABLE, keys)
+    ids, _ = index.add(keys)
     kinds = np.zeros(index.count + 1, np.int64)
     np.bitwise_or.at(kinds, ids, np.repeat([kind for kind, _ in groups], sizes))
     return Words(index.slots, kinds)
 
 
 @inline
-def kind_of(chars: Chars, start: int, end: int, table: Ids, words: Words) -> int:
-    """The bits of chars[start:end], in any case."""
-    state = end - start << 32  # As strings.hash_chars does
+def _key(chars: Chars, start: int, end: int, table: Ids) -> int:
+    state = end - start << 32
     for i in range(np.uint64(start), np.uint64(end)):
         state = mix(state, table[chars[i], FOLDED])
-    return int(words.kinds[np.uint64(id_of(words.slots, state))])
+    return state
+
+
+@kernel
+def _keys(chars: Chars, offsets: Ints, table: Ids, keys: Ints) -> None:
+    for i in range(len(keys)):
+        keys[i] = _key(chars, offsets[i, 0], offsets[i, 1], table)
+
+
+@inline
+def kind_of(chars: Chars, start: int, end: int, table: Ids, words: Words) -> int:
+    """The bits of chars[start:end], in any case."""
+    return int(words.kinds[np.uint64(id_of(words.slots, _key(chars, start, end, table)))])

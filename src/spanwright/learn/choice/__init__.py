@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -40,7 +40,7 @@ LEARNERS = {
     "knn": Learner(None, (0,), 2.0, shifts=False),
     "lesk": Learner(counting.lesk, (0,), 2.0, "binary", shifts=False),
     "logistic": Learner(dual.logistic, (3.0, 10.0, 30.0), 1.0),
-    "svm": Learner(dual.svm, (0.3, 1.0, 3.0), 3.0),
+    "svm": Learner(dual.svm, (0.25, 0.9, 3.0), 3.0),
 }
 
 
@@ -49,6 +49,12 @@ class Learned(NamedTuple):
     odds: Odds
     setting: float
     score: float | None  # On the held-out items: accuracy, or micro F1
+    had_dev: bool
+
+    def info(self, learner: str, settings: Settings) -> dict[str, Any]:
+        """What a model records of its training."""
+        scores = {"dev_score": None, "dev_score" if self.had_dev else "held_out_score": self.score}
+        return {"learner": learner, "setting": self.setting, "seed": settings.seed, **scores}
 
 
 def _by_block(
@@ -86,10 +92,8 @@ def _try(
         return Neighbours.of(problem, chosen).scores(held_bags)[None]
 
     def scores(block: Block) -> Floats:
-        found = (
-            bags.score(held_bags, w, learner.head.strongest) for w in train(block, learner.tries)
-        )
-        return np.stack([some[:, : block.count] for some in found])
+        tables = (bags.Table.of(weights, block.count) for weights in train(block, learner.tries))
+        return np.stack([bags.score(held_bags, table, learner.head.strongest) for table in tables])
 
     return np.concatenate(_by_block(scores, problem, chosen, settings), axis=2)
 
@@ -136,4 +140,4 @@ def learn(problem: Problem, learner: Learner, keys: Ints, settings: Settings) ->
     given = odds.decide(odds.logits(tried[best], allowed))
     size = given.sum() + (gold.sum() if problem.multiple else len(gold))
     score = float(200 * (given & gold).sum() / size) if size else None
-    return Learned(fit(problem, learner, chosen, value, settings), odds, value, score)
+    return Learned(fit(problem, learner, chosen, value, settings), odds, value, score, len(dev) > 0)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from spanwright.arrays import Floats
-from spanwright.bags import score, tally
+from spanwright.bags import Table, score, tally
 from spanwright.learn.choice.problem import Block
 from spanwright.simd import LANES, rows
 
@@ -45,7 +45,7 @@ def bayes(block: Block, smoothings: Sequence[float]) -> Iterator[Floats]:
     bags, count = block.problem.bags, block.problem.row_count
     ones = rows(count, LANES)
     ones[len(block.allowed) :] = 1
-    shares = block.priors(score(bags, ones)[:, 0])[bags.groups]
+    shares = block.priors(score(bags, Table.of(ones, 1))[:, 0])[bags.groups]
     having = _counts(block, (block.signs > 0) / shares, True)
     lacking = (
         _counts(block, (block.signs < 0) / (1 - shares), True) if block.problem.multiple else 0

@@ -7,13 +7,11 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from spanwright import bags as bag_kernels
 from spanwright.arrays import Flags, Floats, Ids, Ints, bounds_of
-from spanwright.bags import Bags
+from spanwright.bags import Bags, Table, score
 from spanwright.kernel import kernel
 from spanwright.learn.choice.problem import Problem
 from spanwright.modelfile import Folder, require
-from spanwright.simd import padded
 from spanwright.weights import Weights
 
 NEIGHBOURS = 15
@@ -60,18 +58,18 @@ class Linear(Head):
     weights: Weights
 
     @cached_property
-    def _dense(self) -> Floats:
-        return self.weights.dense(padded(self.weights.label_count))
+    def _table(self) -> Table:
+        return Table.packed(self.weights)
 
     def scores(self, bags: Bags) -> Floats:
-        return bag_kernels.score(bags, self._dense, self.strongest)[:, : self.weights.label_count]
+        return score(bags, self._table, self.strongest)
 
     def evidence(self, bags: Bags, item: int) -> Floats:
         rows, values = bags.item(item)
-        return self.table()[rows] * values[:, None]
+        return self._table.rows(rows) * values[:, None]
 
     def table(self) -> Floats:
-        return self._dense[:, : self.weights.label_count]
+        return self._table.rows(slice(None))
 
     def used(self) -> Flags:
         return self.weights.sizes > 0
@@ -94,7 +92,7 @@ class DecisionList(Linear):
     strongest = True
 
     def evidence(self, bags: Bags, item: int) -> Floats:
-        weights = self.table()[bags.item(item)[0]]
+        weights = self._table.rows(bags.item(item)[0])
         is_best: Flags = np.arange(len(weights))[:, None] == weights.argmax(axis=0)
         return weights * is_best
 

@@ -50,7 +50,7 @@ class Odds:
     def decide(self, logits: Floats) -> Flags:
         given = np.zeros(logits.shape, np.bool_)
         if self.thresholds is not None:
-            given = self.probabilities(logits) >= self.thresholds
+            given = logits >= np.log(self.thresholds / (1 - self.thresholds))
         given[np.arange(len(given)), logits.argmax(axis=1)] |= self.at_least_one
         return given
 
@@ -65,6 +65,7 @@ class Odds:
         slopes, shifts = (folder.get_scores(name, labels) for name in ("slopes", "shifts"))
         require((slopes > 0).all() and (multiple or at_least_one), "the calibration is wrong")
         thresholds = folder.get_scores("thresholds", labels) if multiple else None
+        require(thresholds is None or (abs(thresholds - 0.5) < 0.5).all(), "bad thresholds")
         return cls(slopes, shifts, thresholds, at_least_one)
 
 

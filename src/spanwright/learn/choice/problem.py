@@ -79,5 +79,6 @@ class Block:
         return priors
 
 
-# A learner yields a block's weights, (rows, LANES), for each value of its one setting in turn.
+# A learner yields a block's weights for each value of its one setting in turn.
+# Only their first LANES columns count.
 BlockLearner = Callable[[Block, Sequence[float]], Iterator[Floats]]

@@ -21,7 +21,7 @@ from spanwright.metrics.perplexity import Perplexity
 from spanwright.ngrams.smoothing import estimate
 from spanwright.ngrams.table import MAX_ORDER
 from spanwright.ngrams.vocabulary import MARKERS, START, Vocabulary, framed
-from spanwright.options import listed
+from spanwright.options import with_text
 from spanwright.pipeline import Model, load
 from spanwright.strings import Gatherer, Strings
 from spanwright.tasks import lm
@@ -110,7 +110,7 @@ def train(
     order: int = ORDER, text_column: Any = None,
 ) -> Model:  # fmt: skip
     order = whole_number("order", order, 1, MAX_ORDER)
-    reading = replace(reading, labelled=False, text=next(iter(listed(text_column)), None))
+    reading = replace(with_text(reading, text_column), labelled=False)
     reader = _Reader(reading)
     types, positions, bounds = _gather(reader.batches(data))
     vocabulary, counts = Vocabulary.of(types), np.bincount(positions)

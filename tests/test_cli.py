@@ -158,7 +158,7 @@ def test_long_work_shows_progress_on_a_terminal(model, file):
         ("annotate in.conll -m notes.txt", "not a Spanwright model"),
         ("convert in.conll --to json", "Did you mean 'jsonl'"),
         ("convert in.conll --scheme xyz", "no scheme"),
-        ("convert . --to jsonl", "Is a directory"),
+        ("train classify . -o m.sw", "no folders"),
     ],
 )
 def test_errors_are_one_clear_line(file, arguments, message):

@@ -297,7 +297,7 @@ def test_fitting_spans_to_tokens(file, written, text, given, tags, warning):
         ("a.jsonl", '{"text": "a"}\n{"text": \n', "a.jsonl:2: this is not JSON"),
         ("a.jsonl", "[" * 100_000, "a.jsonl:1: .*too deeply nested"),
         ("a.json", '[{"text": "a"}]', "a.json:1: expected an object"),
-        ("a.jsonl", '{"Text": "a"}', "needs \"text\".*'Text'"),
+        ("a.jsonl", '{"Txt": "a"}', "needs \"text\".*'Txt'"),
         ("a.jsonl", '{"tokens": ["a"], "tags": []}', '"tags" has 0 values'),
         ("a.jsonl", '{"text": "a", "tokens": ["b"]}', "do not spell out"),
         ("a.jsonl", '{"text": "a", "spans": [[0, 2, "X"]]}', "does not fit the text"),

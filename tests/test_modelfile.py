@@ -75,12 +75,16 @@ def test_a_reader_written_from_the_documentation_gets_the_same_weights(saved, re
 @pytest.mark.parametrize(
     "path", sorted((Path(__file__).parent / "stored").glob("*.sw")), ids=lambda p: p.name
 )
-def test_models_of_every_format_version_give_their_recorded_output(path):
-    expected = sw.read(path.with_suffix(".jsonl"))
-    for old, new in zip(expected, sw.load(path).pipe(doc.text for doc in expected), strict=True):
-        assert (new.words, new.tags) == (old.words, old.tags)
-        assert [span[:4] for span in new.spans] == [span[:4] for span in old.spans]
-        assert [s.score for s in new.spans] == pytest.approx([s.score for s in old.spans], abs=1e-3)
+def test_models_of_every_format_version_give_their_recorded_output(path, written):
+    def records(text):
+        return [
+            json.loads(line, parse_float=lambda x: pytest.approx(float(x), abs=1e-3))
+            for line in text.splitlines()
+        ]
+
+    expected = records(path.with_suffix(".jsonl").read_text("utf-8"))
+    found = written(sw.load(path).pipe(record["text"] for record in expected), "jsonl")
+    assert list(map(json.loads, found.splitlines())) == expected
 
 
 @pytest.mark.parametrize("content", [b"", b"a O\n", b"PK\x03\x04", b"PK\x05\x06" + bytes(18)])
@@ -162,3 +166,26 @@ def test_saving_keeps_links_and_permissions(recipes, file):
     assert link.is_symlink()
     assert target.stat().st_mode & 0o777 == 0o600
     assert sw.load(target).task == "spans"
+
+
+def test_a_damaged_classifier_gives_an_error_or_a_model_that_runs(tmp_path):
+    """One file holds every kind of classifier. Each member is cut short or has bytes changed."""
+    path, rng = Path(__file__).parent / "stored/version1-classifiers.sw", random.Random(0)
+    with zipfile.ZipFile(path) as archive:
+        names = archive.namelist()
+
+    def damage(data):
+        data = bytearray(data[: rng.randrange(len(data) + 1)] if rng.random() < 0.2 else data)
+        for _ in range(rng.randrange(1, 3) if data else 0):
+            data[rng.randrange(len(data))] = rng.choice(b"0129\x00\xff\x7f")
+        return bytes(data)
+
+    refused = 0
+    for name in names * 2:
+        try:
+            model = read_model(changed(path, name, damage), "m.sw", {})
+        except sw.ModelError:
+            refused += 1
+        else:
+            assert model("The bass arrived late, a cote.").text
+    assert refused > len(names) / 2

@@ -46,7 +46,7 @@ def test_entries_keep_their_words_apart_and_take_any_quotes():
         ("McDonald’s", "X"),
         ("U.S.A", "X"),
     ]
-    with pytest.raises(sw.SpanwrightError, match="rules do not take once"):
+    with pytest.raises(sw.SpanwrightError, match="does not take once"):
         model.using(once="X")
     with pytest.raises(sw.CorpusError, match="must be a string"):
         sw.rules(patterns={"X": re.compile("a", re.IGNORECASE)})

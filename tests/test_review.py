@@ -76,7 +76,7 @@ def test_every_broken_character_span_is_listed(file):
     ]  # fmt: skip
     assert found.labels == {"P": 4}
     with pytest.warns(sw.DataWarning):
-        assert sw.compare("spans", path, ablate=False, learners="crf").sentences == 5
+        assert sw.compare("spans", path, ablate=False, learners="crf").examples == 5
 
 
 @pytest.mark.parametrize(
@@ -116,7 +116,7 @@ def test_noise_rises_to_the_top_of_a_real_corpus(data):
         (lambda p: sw.check(p, task="span"), "a\tDT\n", "Did you mean 'spans'"),
         (lambda p: sw.check(p, label="pos"), "a\tDT\n", "no column 'pos'"),
         (lambda p: sw.check(p, folds=1), "a\tDT\n", "at least 2 folds"),
-        (lambda p: sw.compare("tag", p), "a\tDT\n", "at least 2 different sentences"),
+        (lambda p: sw.compare("tag", p), "a\tDT\n", "at least 2 different examples"),
         (lambda p: sw.compare("tag", p, learners=["cfr"]), "a\tDT\n", "no learner 'cfr'"),
         (lambda p: sw.compare("tag", p, features=["$2[0]"]), "a\tDT\n", "holds the labels"),
         (lambda p: sw.compare("spans", p), "a\tB-X\nb\tPER\n", "in.conll:2: 'PER' is not a span"),
@@ -148,7 +148,7 @@ def test_the_interval_matches_the_normal_approximation():
 
 def test_spans_are_counted_in_their_own_sentences():
     gold, predicted = [["B-X", "I-X"], ["O"], ["B-X"]], [["B-X", "B-X"], ["O"], ["B-X"]]
-    counts = bootstrap.sentence_counts("spans", gold, predicted)
+    counts = bootstrap.example_counts("spans", gold, predicted)
     assert counts.tolist() == [[0, 2, 1], [0, 0, 0], [1, 1, 1]]
 
 
@@ -171,7 +171,7 @@ def test_only_the_group_that_holds_the_answer_matters(file):
     path = file(columns(*(f"{n}/c/C {pair}" for n, pair in enumerate(pairs))))
     found = sw.compare("tag", path, learners="crf", features=["bias", "$2[0]", "shape[0]"])
     column, shapes = found.ablations
-    assert (found.folds, found.sentences, found.learners[0].score) == (5, 100, 100)
+    assert (found.folds, found.examples, found.learners[0].score) == (5, 100, 100)
     assert (column.name, shapes.name, shapes.change_interval) == ("$2", "shapes", (0, 0))
     assert column.change_interval[1] < -10
 

@@ -88,7 +88,7 @@ class Table(NamedTuple):
     @classmethod
     def of(cls, matrix: Floats, width: int) -> "Table":
         """From the first columns of a matrix whose rows are whole vectors."""
-        return cls(matrix.reshape(-1), *matrix.shape, width)
+        return cls(matrix.reshape(-1), len(matrix), matrix.shape[1], width)
 
     @classmethod
     def packed(cls, weights: Weights) -> "Table":

@@ -89,7 +89,7 @@ def _tokenised(docs: Iterator[Doc]) -> Iterator[Doc]:
 
 
 def labelled_docs(source: Source, options: Reading) -> Iterator[Doc]:
-    """Docs that we may change, from any mix of paths and Docs. Empty Docs have no tokens to label."""
+    """Docs that we may change, from any mix of paths and Docs. Only whole texts may be empty."""
     single = isinstance(source, str | os.PathLike | Doc) or not isinstance(source, Iterable)
     for number, item in enumerate([source] if single else source):  # type: ignore[arg-type]
         if isinstance(item, Doc):

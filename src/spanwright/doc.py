@@ -236,7 +236,7 @@ class Doc:
     @property
     def corrected(self) -> str:
         """The text, with the changes that a model proposes."""
-        pieces, done = [], 0
+        pieces, done = list[str](), 0
         for span in self.spans_in(CORRECTIONS) if CORRECTIONS in self.span_layers else ():
             pieces += self.text[done : span.start], span.label
             done = span.end

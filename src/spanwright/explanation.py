@@ -60,9 +60,10 @@ class Explanation:
         """A heading for each decision or label, and its evidence indented below."""
         lines = []
         for d in self.decisions:
+            text = d.text if len(d.text) <= 70 else d.text[:69] + "…"
             against = "" if d.margin is None else f", by {d.margin:.2f} over {d.runner_up}"
             lines.append(
-                f"{d.layer}: {d.text} is {d.label} (probability {d.probability:.3f}){against}"
+                f"{d.layer}: {text} is {d.label} (probability {d.probability:.3f}){against}"
             )
             several = len({e.token for e in d.evidence}) > 1
             lines += [

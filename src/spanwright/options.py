@@ -70,10 +70,9 @@ def listed(names: object) -> list[str]:
 
 def with_text(reading: Reading, text_column: object) -> Reading:
     """For a task that reads one text of each Doc."""
-    text, *others = listed(text_column) or [None]
-    if others:
+    if len(names := listed(text_column)) > 1:
         raise SpanwrightError("only classify reads a pair of texts. Name one text column.")
-    return replace(reading, text=text)
+    return replace(reading, text=names[0] if names else None)
 
 
 def unpaired(data: Any, labels: Any) -> tuple[Any, Any]:

@@ -3,7 +3,7 @@
 import io
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from importlib import resources
 from pathlib import Path
 from typing import IO, Any
@@ -14,6 +14,7 @@ from spanwright.doc import Doc
 from spanwright.errors import CorpusError, ModelError, SpanwrightError, choices, quoted
 from spanwright.explanation import Explanation
 from spanwright.features.templates import Functions
+from spanwright.formats import Reading
 from spanwright.modelfile import field, strings
 from spanwright.tasks import lm
 from spanwright.tasks.base import Alternative, Annotator, Lists
@@ -39,7 +40,11 @@ class Model:
                 layer = f"{annotator.layer}{number}"
             self.annotators[layer] = annotator
         self._last = annotators[-1]
-        self._splitter = tokenizer if any(a.needs_tokens for a in annotators) else None
+        self._needs_tokens = any(annotator.needs_tokens for annotator in annotators)
+
+    @property
+    def _splitter(self) -> Tokenizer | None:
+        return self.tokenizer if self._needs_tokens else None
 
     @classmethod
     def chain(cls, first: "Model", *others: "Model") -> "Model":
@@ -168,6 +173,16 @@ class Model:
         *others, last = self.annotators.values()
         changed = last.using(**{key: value for key, value in changes.items() if value is not None})
         return Model(self.tokenizer, [*others, changed], self.credits)
+
+    def expecting(self, reading: Reading) -> Reading:
+        """How to read a file for this model: as a table or texts, if it labels whole rows."""
+        annotators = self.annotators.values()
+        columns = [a.info.get("column") for a in annotators if a.task in ("classify", "sense")]
+        by_row = not self._splitter or (self.task == "sense" and any(columns))
+        names = [*filter(None, columns), *(name for a in annotators for name in a.fields)]
+        return replace(
+            reading, documents=by_row, usual_text=self._last.fields[:1], others=tuple(names)
+        )
 
     def reading(self, *, text_column: Sequence[str] = (), offsets: str | None = None) -> "Model":
         """The same model, for Docs whose fields differ from those that it was trained on.

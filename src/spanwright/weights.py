@@ -5,6 +5,7 @@ label. That saves a whole vector for 17 labels (universal tags; four types of sp
 """
 
 from collections.abc import Sequence
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -110,7 +111,7 @@ class Weights(NamedTuple):
         """The labels of all the blocks in turn, which have the same rows."""
         if len(blocks) == 1:
             return blocks[0]
-        sizes = np.sum([block.sizes for block in blocks], axis=0, dtype=np.uint16)
+        sizes = reduce(np.add, (block.sizes for block in blocks))
         places, count = bounds_of(sizes), 0
         labels, values = np.empty(places[-1], np.uint16), np.empty(places[-1], np.float32)
         for block in blocks:

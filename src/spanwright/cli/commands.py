@@ -10,7 +10,7 @@ import spanwright as sw
 from spanwright.cli import options as opt
 
 app = Typer(
-    help="Train taggers and entity recognisers in about a second, and run them on raw text.",
+    help="Train classifiers, taggers and entity recognisers in a second; run them on raw text.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -42,6 +42,7 @@ def annotate(
     model: opt.Models = None,
     text: Annotated[str | None, Option(metavar="TEXT", help="Annotate this text.")] = None,
     to: opt.To = None,
+    text_column: opt.TextColumn = None,
     output: opt.Output = "-",
     scheme: opt.Scheme = None,
     recall: opt.Recall = None,
@@ -56,7 +57,9 @@ def annotate(
     offsets: opt.Offsets = None,
 ) -> None:
     """Run models on text, or on a corpus with its own tokens."""
+    from spanwright import formats
     from spanwright.cli import terminal, views
+    from spanwright.formats import Reading
 
     paths = files or (["-"] if text is None else [])
     if not files and text is None and sys.stdin.isatty():
@@ -70,7 +73,9 @@ def annotate(
     has_lm = any(annotator.task == "lm" for annotator in pipeline.annotators.values())
     if has_lm and (to := to or "jsonl") != "jsonl":
         raise sw.SpanwrightError("only JSONL can hold a language model's scores. Use --to jsonl.")
-    streams = [sw.stream(path, format, encoding=encoding, offsets=offsets) for path in paths]
+    reading = Reading(format, encoding, offsets, text=text_column[0] if text_column else None)
+    pipeline = pipeline.reading(text_column=text_column or (), offsets=offsets)
+    streams = [formats.read(path, pipeline.expecting(reading)) for path in paths]
     docs = pipeline.pipe(chain([] if text is None else [text], *streams))
     if output == "-" and to is None and sys.stdout.isatty():
         views.show_docs(docs, pipeline.layers)
@@ -84,6 +89,8 @@ def explain(
     model: opt.Models = None,
     text: Annotated[str | None, Option(metavar="TEXT", help="Explain this text.")] = None,
     layer: Annotated[str | None, Option(metavar="NAME", help="Only this layer.")] = None,
+    pair: Annotated[str | None, Option(metavar="TEXT", help="The second text of a pair.")] = None,
+    word: Annotated[str | None, Option(metavar="WORD", help="sense: this word's features.")] = None,
     top: Annotated[int, Option(metavar="N", min=1, help="Features to show for each.")] = 6,
     json: opt.Json = False,
     functions: opt.FunctionsFile = None,
@@ -92,7 +99,9 @@ def explain(
     from spanwright.cli import views
 
     loaded = opt.load_models(model, functions)
-    views.show_explanation((loaded[layer] if layer else loaded).explain(text, top=top), top, json)
+    given = text if pair is None else (text or "", pair)
+    found = (loaded[layer] if layer else loaded).explain(given, top=top, word=word)
+    views.show_explanation(found, top, json)
 
 
 @app.command()
@@ -100,6 +109,7 @@ def evaluate(
     model: Annotated[str, Argument(metavar="MODEL", help="A model file, or en.")],
     gold: opt.Gold,
     label: opt.Label = None,
+    text_column: opt.TextColumn = None,
     json: opt.Json = False,
     recall: opt.Recall = None,
     once: opt.Once = None,
@@ -115,7 +125,13 @@ def evaluate(
     loaded = opt.load_models([model], functions).using(recall=recall, once=once, beam=beam)
     with terminal.progress_bars():
         report = sw.evaluate(
-            loaded, gold, label=label, format=format, encoding=encoding, offsets=offsets
+            loaded,
+            gold,
+            label=label,
+            text_column=text_column,
+            format=format,
+            encoding=encoding,
+            offsets=offsets,
         )
     (language if report.task == "lm" else views).show_report(report, json)
 
@@ -149,6 +165,7 @@ def score(
 def convert(
     file: Annotated[str, Argument(metavar="FILE", help="- is standard input.")],
     to: opt.To = None,
+    text_column: opt.TextColumn = None,
     output: opt.Output = "-",
     scheme: opt.Scheme = None,
     mapping: Annotated[
@@ -165,5 +182,6 @@ def convert(
 
     opt.check_output(output, [file])
     with terminal.progress_bars(output):
-        docs = sw.stream(file, format, encoding=encoding, offsets=offsets)
+        text = text_column[0] if text_column else None
+        docs = sw.stream(file, format, encoding=encoding, offsets=offsets, text_column=text)
         sw.write(review.mapped(docs, mapping, label), output, to, scheme=scheme)

@@ -11,11 +11,18 @@ from spanwright.cli import language, terminal, views
 from spanwright.cli import options as opt
 
 app = Typer()
-_LEARNERS = "crf, crf-lbfgs, perceptron, memm, hmm, logistic, bayes or baseline."
+_LEARNERS = (
+    "logistic, bayes or baseline. For tag and spans: crf (default), crf-lbfgs, perceptron, memm, "
+    "hmm. For classify and sense: svm (default), decision-list, knn (classify), lesk (sense)."
+)
 
 
 def _learning(metavar: str | None, help: str, *names: str) -> Any:
     return Option(*names, metavar=metavar, help=help, rich_help_panel="Learning")
+
+
+def _of_choices(metavar: str | None, help: str) -> Any:
+    return Option(metavar=metavar, help=help, rich_help_panel="Texts and senses")
 
 
 @app.command()
@@ -28,16 +35,32 @@ def train(
     ] = None,
     label: Annotated[
         list[str] | None,
-        Option(
-            metavar="COLUMN", help="A header, CoNLL-U field or number. Several are learned jointly."
-        ),
+        Option(metavar="COLUMN", help="A header, CoNLL-U field or number. May repeat."),
     ] = None,
+    text_column: opt.TextColumn = None,
     features: opt.Features = None,
     functions: opt.FunctionsFile = None,
     vectors: opt.Vectors = None,
     gazetteer: opt.Gazetteer = None,
     patterns: opt.Patterns = None,
-    learner: Annotated[str, _learning("NAME", _LEARNERS)] = "crf",
+    conditions: opt.Conditions = None,
+    inventory: opt.Inventory = None,
+    tagger: Annotated[
+        str | None, _of_choices("MODEL", "sense: carry this tagger, such as en.")
+    ] = None,
+    restore: Annotated[
+        str | None, _of_choices("accents|capitals", "sense: learn from plain text.")
+    ] = None,
+    confusable: Annotated[
+        str | None, _of_choices("FILE", "sense: likewise, for the words on each line.")
+    ] = None,
+    multilabel: Annotated[
+        bool | None, _of_choices(None, "classify: any number of labels. Usually recognised.")
+    ] = None,
+    weighting: Annotated[
+        str | None, _of_choices("binary|counts|tfidf", "classify: the features' values.")
+    ] = None,
+    learner: Annotated[str | None, _learning("NAME", _LEARNERS)] = None,
     start: Annotated[str | None, _learning("MODEL", "Go on training this model.")] = None,
     unknown: Annotated[
         str | None, _learning("LABEL", "The label of tokens that have none.")
@@ -73,7 +96,21 @@ def train(
 ) -> None:
     """Train a model on labelled files."""
     inputs = [*files, *(gazetteer or []), *(patterns or []), vectors, unlabelled, dictionary]
-    opt.check_output(output, [*inputs, dev, features, functions, start], is_model=True)
+    opt.check_output(
+        output,
+        [
+            *inputs,
+            *(conditions or []),
+            inventory,
+            tagger,
+            confusable,
+            dev,
+            features,
+            functions,
+            start,
+        ],
+        is_model=True,
+    )
     started = time.perf_counter()
     with terminal.progress_bars():
         model = sw.train(
@@ -82,6 +119,8 @@ def train(
             vectors=vectors, gazetteer=gazetteer, patterns=patterns, start=start, unknown=unknown,
             weights=weights, skip_chain=skip_chain, pairs=pairs, l1=l1, l2=l2,
             iterations=iterations, trigrams=trigrams, unlabelled=unlabelled, dictionary=dictionary,
+            text_column=text_column, conditions=conditions, inventory=inventory, tagger=tagger,
+            restore=restore, confusable=confusable, multilabel=multilabel, weighting=weighting,
             credits=credit or (), threads=threads, seed=seed,
             format=format, encoding=encoding, offsets=offsets,
         )  # fmt: skip
@@ -92,9 +131,20 @@ def train(
 
 @app.command()
 def rules(
-    output: opt.Output, gazetteer: opt.Gazetteer = None, patterns: opt.Patterns = None
+    output: opt.Output,
+    gazetteer: opt.Gazetteer = None,
+    patterns: opt.Patterns = None,
+    conditions: opt.Conditions = None,
+    multilabel: Annotated[
+        bool, Option("--multilabel", help="Give the label of every condition that holds.")
+    ] = False,
+    inventory: opt.Inventory = None,
 ) -> None:
-    """Make a model from gazetteers and regular expressions, with no training."""
-    opt.check_output(output, [*(gazetteer or []), *(patterns or [])], is_model=True)
+    """Make a model from gazetteers and patterns, conditions or glosses, with no training."""
+    inputs = [*(gazetteer or []), *(patterns or []), *(conditions or []), inventory]
+    opt.check_output(output, inputs, is_model=True)
     with terminal.progress_bars():
-        sw.rules(gazetteer=gazetteer, patterns=patterns).save(output)
+        sw.rules(
+            gazetteer=gazetteer, patterns=patterns, conditions=conditions, multilabel=multilabel,
+            inventory=inventory,
+        ).save(output)  # fmt: skip

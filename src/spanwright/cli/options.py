@@ -13,13 +13,21 @@ from spanwright.errors import SpanwrightError, TemplateError
 
 _READING = "Reading files"
 
-Task = Annotated[str, Argument(metavar="TASK", help="tag (a label for each word), spans or lm.")]
+Task = Annotated[str, Argument(metavar="TASK", help="tag, spans, classify, sense or lm.")]
 Files = Annotated[list[str], Argument(metavar="FILE...", help="Labelled data.")]
 Gold = Annotated[str, Argument(metavar="GOLD", help="A file with the right labels.")]
 Label = Annotated[
     str | None,
     Option(
         metavar="COLUMN", help="The labels' column: a header, a CoNLL-U field or a number from 1."
+    ),
+]
+TextColumn = Annotated[
+    list[str] | None,
+    Option(
+        metavar="COLUMN",
+        help="The column of the text. For classify, two make a pair.",
+        rich_help_panel=_READING,
     ),
 ]
 FunctionsFile = Annotated[
@@ -31,7 +39,7 @@ From = Annotated[
     Option(
         "--from",
         metavar="FORMAT",
-        help="conll, conllu, jsonl, text (a document a line) or paragraphs. Usually recognised.",
+        help="conll, conllu, jsonl, csv, tsv, fasttext, text (a document a line) or paragraphs.",
         rich_help_panel=_READING,
     ),
 ]
@@ -46,7 +54,9 @@ Offsets = Annotated[
         rich_help_panel=_READING,
     ),
 ]
-To = Annotated[str | None, Option(metavar="FORMAT", help="conll, conllu, jsonl or text.")]
+To = Annotated[
+    str | None, Option(metavar="FORMAT", help="conll, conllu, jsonl, csv, tsv, fasttext or text.")
+]
 Output = Annotated[
     str, Option("-o", "--output", metavar="FILE", help="Where to write.", show_default=False)
 ]
@@ -78,6 +88,20 @@ Patterns = Annotated[
     list[str] | None,
     Option(metavar="FILE", help="Likewise, regular expressions.", rich_help_panel=_FEATURES),
 ]
+Conditions = Annotated[
+    list[str] | None,
+    Option(
+        metavar="FILE",
+        help="classify: rules such as 'spam: free AND NOT meeting'.",
+        rich_help_panel=_FEATURES,
+    ),
+]
+Inventory = Annotated[
+    str | None,
+    Option(
+        metavar="FILE", help="sense: a table of word, sense and gloss.", rich_help_panel=_FEATURES
+    ),
+]
 Models = Annotated[
     list[str] | None,
     Option("-m", "--model", metavar="MODEL", help="Repeat to run several. Default: en."),
@@ -86,7 +110,7 @@ Recall = Annotated[
     float | None,
     Option(
         metavar="X",
-        help="Above 0 finds more spans, and below 0 surer ones.",
+        help="Above 0 finds more spans or corrections, and below 0 surer ones.",
         rich_help_panel=_DECODING,
     ),
 ]

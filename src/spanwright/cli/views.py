@@ -3,7 +3,7 @@
 import json
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from spanwright.explanation import Explanation
 
 _COLOURS = ("cyan", "green", "yellow", "magenta", "blue", "red")
+METRICS = {"accuracy": "Accuracy", "f1": "F1", "micro_f1": "Micro F1"}
 _SHOWN = 8  # Labels or confusions in a list
 
 
@@ -36,40 +37,75 @@ def show_table(
     print("\n".join(line.rstrip() for line in captured.get().splitlines()))
 
 
-def show_training(model: "Model", path: str, seconds: float) -> None:
+def _some(names: Sequence[object]) -> str:
+    more = f" and {len(names) - _SHOWN:,} more" * (len(names) > _SHOWN)
+    return ", ".join(map(str, names[:_SHOWN])) + more
+
+
+def _sequence_rows(model: "Model") -> list[tuple[str, str]]:
     info, labels = model.info, model.labels
     if model.task == "spans":
         labels = sorted({label[2:] or "(untyped)" for label in labels if label != "O"})
     origin = ", ".join(filter(None, [info["column"], (info["scheme"] or "").upper()]))
-    names = ", ".join(labels[:_SHOWN]) + (
-        f" and {len(labels) - _SHOWN} more" * (len(labels) > _SHOWN)
-    )
-    passes = "1 pass" if info["passes"] == 1 else f"{info['passes']:,} passes"
-    rows = [
+    return [
         ("Data", f"{counted(info['sentences'], 'sentence')}, {counted(info['tokens'], 'token')}"),
-        ("Labels", names + (f" (from {origin})" if origin else "")),
+        ("Labels", _some(labels) + (f" (from {origin})" if origin else "")),
         ("Tokenizer", str(model.tokenizer)),
-        ("Training", f"{passes}; {seconds:.2f} s with reading and saving"),
-        ("Model", f"{path}, {Path(path).stat().st_size / 1000:,.0f} kB"),
     ]
-    if info["dev_score"] is not None:
-        metric = "F1" if model.task == "spans" else "accuracy"
-        rows.insert(-1, (f"Dev {metric}", f"{info['dev_score']:.2f}"))
-    show_table(rows)
+
+
+def _choice_rows(model: "Model") -> list[tuple[str, str]]:
+    info = model.info
+    if model.task == "sense":
+        return [("Data", f"{counted(info['examples'], 'use')} of {counted(info['words'], 'word')}")]
+    rows = [("Data", f"{counted(info['examples'], 'text')} (from {' and '.join(info['fields'])})")]
+    for one in map(model.__getitem__, model.layers):
+        kind = "Any of" if one.info["multilabel"] else "One of"
+        rows.append((kind, f"{_some(one.labels)} (from {one.info['column']})"))
+    return rows
+
+
+def show_training(model: "Model", path: str, seconds: float) -> None:
+    info, is_sequence = model.info, model.task in ("tag", "spans")
+    rows = _sequence_rows(model) if is_sequence else _choice_rows(model)
+    how = (
+        f"{info['passes']:,} pass{'es' * (info['passes'] != 1)}" if is_sequence else info["learner"]
+    )
+    rows.append(("Training", f"{how}; {seconds:.2f} s with reading and saving"))
+    for layer in model.layers:
+        info, which = model[layer].info, f" ({layer})" * (len(model.layers) > 1)
+        metric = (
+            "F1"
+            if model[layer].task == "spans"
+            else "micro F1"
+            if info.get("multilabel")
+            else "accuracy"
+        )
+        for title, key in ("Dev", "dev_score"), ("Held-out", "held_out_score"):
+            if info.get(key) is not None:
+                rows.append((f"{title} {metric}", f"{info[key]:.2f}{which}"))
+    show_table([*rows, ("Model", f"{path}, {Path(path).stat().st_size / 1000:,.0f} kB")])
 
 
 def show_report(report: "Report", as_json: bool) -> None:
     if as_json:
         print(json.dumps(report.to_dict()))
         return
-    is_spans, total = report.task == "spans", report.total
+    is_spans, is_f1, total = report.task == "spans", report.metric != "accuracy", report.total
     unknown = counted(report.unknown_tokens or 0, "token")
-    name, unit = ("F1", "span") if is_spans else ("Accuracy", "token")
+    unit = {"tag": "token", "spans": "span", "classify": "text", "sense": "word"}[report.task]
+    usual = {"classify": "the most frequent label", "sense": "each word's most frequent sense"}
     figures = [
-        (name, report.score, f"of {counted(total.gold, unit)}"),
-        ("Baseline", report.baseline, "each word's most frequent tag"),
-        ("Precision", total.precision if is_spans else None, ""),
-        ("Recall", total.recall if is_spans else None, ""),
+        (
+            METRICS[report.metric],
+            report.score,
+            f"of {counted(report.examples or total.gold, unit)}",
+        ),
+        ("Baseline", report.baseline, usual.get(report.task, "each word's most frequent tag")),
+        ("Precision", total.precision if is_f1 else None, ""),
+        ("Recall", total.recall if is_f1 else None, ""),
+        ("Macro F1", report.macro_f1 if report.task == "classify" else None, ""),
+        ("Whole sets", report.exact_match, ""),
         ("Token accuracy", report.token_accuracy if is_spans else None, ""),
         ("Known words", report.known_accuracy, ""),
         ("Unknown words", report.unknown_accuracy, f"of {unknown}"),
@@ -148,11 +184,28 @@ def _aligned(doc: "Doc", layers: list[str]) -> Iterator["Text"]:
         yield from (*lines, Text())
 
 
+def _chosen(doc: "Doc") -> "Text":
+    """Each label and its probability, and then the text."""
+    from rich.text import Text
+
+    line = Text()
+    for label, sure in doc.choices.values():
+        labels, chances = (x if isinstance(x, list) else [x] for x in (label, sure))
+        for name, chance in zip_longest(map(str, labels or [None]), chances):
+            line.append(
+                plain(name) + ("" if chance is None else f" {chance:.2f}"), f"bold {_colour(name)}"
+            )
+            line.append("  ")
+    return line.append(plain(doc.text))
+
+
 def show_docs(docs: Iterable["Doc"], layers: list[str]) -> None:
     for doc in docs:
         tagged = [layer for layer in layers if layer in doc.token_scores]
-        for layer in layers:
-            if layer not in tagged:
-                console().print(_marked(doc, layer), end="\n\n" if tagged else "\n")
+        if doc.choices:
+            console().print(_chosen(doc))
+        for layer in filter(doc.span_layers.__contains__, layers):
+            shown = plain(doc.corrected) if layer == "corrections" else _marked(doc, layer)
+            console().print(shown, end="\n\n" if tagged else "\n")
         for line in _aligned(doc, tagged) if tagged else ():
             console().print(line)

@@ -67,7 +67,7 @@ def _hash_attributes(
 ) -> None:
     """hashes[i, a] becomes the hash of attribute a of row i. A code is (kind, size, column).
 
-    Values are spelled a few at a time and then hashed: a vector cannot be read just as it is written.
+    A few values are spelled before any is hashed: a vector read would wait for fresh writes.
     """
     for first in range(0, len(order), len(scratch)):
         some = order[first : first + len(scratch)]
@@ -77,7 +77,7 @@ def _hash_attributes(
                 start, end = offsets[some[n], column], offsets[some[n], column + 1]
                 scratch[n, -1] = _spell(chars, start, end, kind, size, table, scratch[n])
             for n in range(len(some)):
-                hashes[some[n], a] = hash_chars(scratch[n], 0, np.int64(scratch[n, -1]))
+                hashes[some[n], a] = hash_chars(scratch[n], 0, int(scratch[n, -1]))
 
 
 @kernel
@@ -141,7 +141,7 @@ class Attributes:
     def spell(self, types: Strings, rows: Ints, attributes: Ints) -> Strings:
         """The value of attributes[i] for the completed row rows[i]."""
         codes = self._codes[attributes]
-        ranges = types.offsets.reshape(len(types.offsets), -1, 2)[rows, codes[:, 2]]
+        ranges = types.offsets.reshape(-1, types.offsets.shape[1] // 2, 2)[rows, codes[:, 2]]
         room = np.clip(ranges[:, 1] - ranges[:, 0], 2, MAX_VALUE).sum()
         chars, offsets = np.zeros(room, np.uint32), np.empty((len(rows), 2), np.int64)
         _spell_values(types.chars, ranges, codes, unicode.TABLE, chars, offsets)

@@ -48,22 +48,20 @@ class Passages(NamedTuple):
 
     def keys(self) -> Ints:
         """A number for each item, which is the same for items that have the same words."""
-        sums = bounds_of(
-            np.random.default_rng(0).integers(1 << 62, size=len(self.types.offsets))[self.tokens]
-        )
+        numbers = np.random.default_rng(0).integers(1 << 62, size=len(self.types.offsets))
+        sums = bounds_of(numbers[self.tokens])
         if self.focus is None:
             return np.diff(sums[self.items])
         return np.diff(sums[self.bounds])[self.bounds.searchsorted(self.focus, "right") - 1]
 
     def part(self, first: int, last: int) -> "Passages":
-        """Some of the items, which must each have one token in `focus`."""
+        """Some of the items, which must each be one token in `focus`."""
         if last - first == len(self.groups):
             return self
         assert self.focus is not None
-        return self._replace(
-            items=self.items[: last - first + 1], groups=self.groups[first:last],
-            focus=self.focus[first:last], extras=None if self.extras is None else self.extras[first:last],
-        )  # fmt: skip
+        some, items = slice(first, last), self.items[: last - first + 1]
+        extras = None if self.extras is None else self.extras[some]
+        return Passages(*self[:3], items, self.groups[some], self.focus[some], extras)
 
     def characters(self) -> "Passages":
         """The same items letter by letter, with a space around each word. `types` are completed."""

@@ -1,6 +1,6 @@
 """Stream Docs from and to files. See docs/formats.md."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
 from pathlib import Path
 
@@ -15,7 +15,7 @@ from spanwright.formats.options import Reading, Writing
 
 __all__ = ["Reading", "format_of_name", "read", "usual_format", "write"]
 
-READERS = {
+READERS: dict[str, Callable[[list[str], Iterator[str], str, Reading], Iterator[Doc]]] = {
     "conll": conll.read,
     "conllu": conllu.read,
     "jsonl": jsonl.read,
@@ -25,7 +25,7 @@ READERS = {
     "text": text.read,
     "paragraphs": text.read_paragraphs,
 }
-WRITERS = {
+WRITERS: dict[str, Callable[[Iterable[Doc], Writing], Iterator[str]]] = {
     "conll": conll.write,
     "conllu": conllu.write,
     "jsonl": jsonl.write,

@@ -5,6 +5,7 @@ import re
 from collections import Counter, deque
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
+from itertools import islice
 from typing import NamedTuple
 
 from spanwright.doc import LABEL_NAMES, TEXT_NAMES
@@ -29,49 +30,66 @@ def _fits(cells: list[str], width: int) -> bool:
     return not width or not any(map(str.strip, cells[width:]))
 
 
+class _Lines:
+    """Numbered lines, of which some may be put back."""
+
+    def __init__(self, lines: Iterable[str]) -> None:
+        self._rest, self._waiting = enumerate(lines, 1), deque[tuple[int, str]]()
+
+    def take(self) -> tuple[int, str] | None:
+        return self._waiting.popleft() if self._waiting else next(self._rest, None)
+
+    def quoted_row(self, line: str, delimiter: str, width: int, spaced: bool) -> list[str] | None:
+        """The row that starts with this line by the rules of CSV, if it keeps them."""
+        taken: list[tuple[int, str]] = []
+
+        def continued() -> Iterator[str]:
+            yield line + "\n"
+            for item in iter(self.take, None):
+                taken.append(item)
+                yield item[1] + "\n"
+
+        reader = csv.reader(continued(), delimiter=delimiter, strict=True, skipinitialspace=spaced)
+        with suppress(csv.Error):
+            cells = next(reader)
+            # In TSV without quoting, two stray quotes would swallow the whole rows between them.
+            tabs = {text.count("\t") for _, text in taken if text}
+            is_stray = delimiter == "\t" and delimiter in line and tabs == {line.count("\t")}
+            if _fits(cells, width) and not is_stray:
+                return cells
+        self._waiting.extendleft(reversed(taken))
+        return None
+
+
 def split_rows(lines: Iterable[str], delimiter: str, width: int, source: str) -> Iterator[Row]:
     """Rows by the rules of CSV; but a line that breaks them may still be plain cells, with quotes
     as ordinary characters. With a width of 0, rows may have any number of cells.
     """
-    numbered, waiting = enumerate(lines, 1), deque[tuple[int, str]]()
-
-    def take() -> tuple[int, str] | None:
-        return waiting.popleft() if waiting else next(numbered, None)
-
-    def continued(taken: list[tuple[int, str]]) -> Iterator[str]:
-        yield taken[0][1] + "\n"
-        for item in iter(take, None):
-            taken.append(item)
-            yield item[1] + "\n"
-
-    for number, line in iter(take, None):
-        cells = plain = line.split(delimiter)
+    stream = _Lines(lines)
+    for number, line in iter(stream.take, None):
+        cells = None
         for spaced in (False, True) if '"' in line else ():
-            taken = [(number, line)]
-            with suppress(csv.Error):
-                found = next(
-                    csv.reader(
-                        continued(taken), delimiter=delimiter, strict=True, skipinitialspace=spaced
-                    )
-                )
-                # In a file without quoting, two stray quotes would swallow the rows between them.
-                stray = delimiter == "\t" and len(taken) > 1 and len(plain) > 1
-                if _fits(found, width) and not (
-                    stray
-                    and all(text.count("\t") in (len(plain) - 1, -bool(text)) for _, text in taken)
-                ):
-                    cells = found
-                    break
-            waiting.extendleft(reversed(taken[1:]))
-        if width == 1 and cells is plain:
-            cells = [line]
-        elif not _fits(cells, width):
+            cells = cells or stream.quoted_row(line, delimiter, width, spaced)
+        cells = cells or ([line] if width == 1 else line.split(delimiter))
+        if not _fits(cells, width):
             raise CorpusError(
-                f"{source}:{number}: {quoted(line)} has {counted(len(cells), 'cell')}, but the table "
-                f"has {counted(width, 'column')}. Put a cell in double quotes if it holds "
+                f"{source}:{number}: {quoted(line)} has {counted(len(cells), 'cell')}, but the "
+                f"table has {counted(width, 'column')}. Put a cell in double quotes if it holds "
                 f"{delimiter!r}, and double each quote inside it."
             )
         yield Row(number, cells)
+
+
+def _could_be_header(rows: list[Row], place: int) -> bool:
+    """No cell of a header comes again in its column, unless the whole header does."""
+    cells = rows[place].cells
+    later = (row.cells for row in rows[place + 1 :] if row.cells != cells)
+    pairs = (pair for other in later for pair in zip(cells, other, strict=False))
+    return not any(a.strip() and a.strip() == b.strip() for a, b in pairs)
+
+
+def _is_name(cell: str) -> bool:
+    return len(cell.split()) <= 4 and not _NUMBER.fullmatch(cell.strip())
 
 
 class Shape(NamedTuple):
@@ -97,45 +115,25 @@ class Shape(NamedTuple):
 
     @classmethod
     def _with(cls, head: list[str], delimiter: str, known: Collection[str]) -> "Shape":
-        found = split_rows(head, delimiter, 0, "")
-        rows = [
-            row
-            for _, row in zip(
-                range(_SAMPLE), (r for r in found if "".join(r.cells).strip()), strict=False
-            )
-        ]
-
-        def could_head(place: int) -> bool:
-            """No cell of a header comes again in its column, but for the whole header."""
-            cells = rows[place].cells
-            later = [row.cells for row in rows[place + 1 :] if row.cells != cells]
-            pairs = (pair for other in later for pair in zip(cells, other, strict=False))
-            return not any(a.strip() and a.strip() == b.strip() for a, b in pairs)
-
-        width = max(Counter(len(row.cells) for row in rows).most_common(1) or [(1, 0)])[0]
+        found = (row for row in split_rows(head, delimiter, 0, "") if "".join(row.cells).strip())
+        rows = list(islice(found, _SAMPLE)) or [Row(1, [""])]
+        filled = [sum(map(bool, row.cells)) for row in rows[:_TITLES]]
         named = [
             place
             for place, row in enumerate(rows[:_TITLES])
-            if any(cell.strip().lower() in known for cell in row.cells) and could_head(place)
+            if any(x.strip().lower() in known for x in row.cells) and _could_be_header(rows, place)
         ]
-        filled = [sum(map(bool, row.cells)) for row in rows[:_TITLES]]
-        usual = min(2, max(filled, default=0), width)
-        first = (
-            max(named, key=filled.__getitem__)
-            if named
-            else next((p for p, n in enumerate(filled) if n >= usual), 0)
-        )
-        line, cells = rows[first] if rows else Row(1, [""])
-        if named or len(cells) > 1:
-            width = len(cells) if named else max(width, len(cells))
-        else:
-            width = 1
-        is_wordy = all(len(c.split()) <= 4 and not _NUMBER.fullmatch(c.strip()) for c in cells)
-        has_header = bool(named) or (width > 1 and is_wordy and len(rows) > 1 and could_head(first))
+        if named:  # A title that is such a name has fewer cells than the header.
+            first = max(named, key=filled.__getitem__)
+            width, has_header = len(rows[first].cells), True
+        else:  # A title has one cell.
+            first = next((place for place, count in enumerate(filled) if count > 1), 0)
+            ((width, _),) = Counter(len(row.cells) for row in rows).most_common(1)
+            has_header = all(map(_is_name, rows[first].cells)) and _could_be_header(rows, first)
+            has_header &= len(rows) > first + 1 and len(rows[first].cells) == width
         data = [row.cells for row in rows[first + has_header :]]
         regularity = sum(len(cells) == width for cells in data) / len(data) if data else 1
-        if not named and regularity < 0.5:
+        if not named and (width == 1 or regularity < 0.7):
             return cls(delimiter, 1, 1, None, False, [], 0)
-        return cls(
-            delimiter, width, line, cells if has_header else None, bool(named), data, regularity
-        )
+        line, header = rows[first].line, rows[first].cells if has_header else None
+        return cls(delimiter, width, line, header, bool(named), data, regularity)

@@ -23,23 +23,17 @@ _FORMULA = re.compile(
 def recognises(head: list[str], options: Reading, is_tsv: bool) -> bool:
     """Whether these lines are a table of texts, and not columns of words or plain text."""
     shape = Shape.of(head, "\t", options.names)
-    rows, is_tabbed = shape.rows, shape.delimiter == "\t" and shape.width > 1
     # Sentences of CoNLL end in blank lines, and its words rarely hold spaces.
-    spaced = 2 * sum(any(" " in cell.strip() for cell in row) for row in rows) > len(rows)
-    gaps = sum(not line.strip() for line in head)
+    is_spaced = 2 * sum(" " in "".join(map(str.strip, row)) for row in shape.rows) > len(shape.rows)
+    has_gaps = sum(not line.strip() for line in head) > 2
     if options.documents and is_tsv:
-        return spaced or shape.is_named or gaps < 3
-    if shape.regularity < 0.9 or not (shape.is_named or is_tabbed):
+        return is_spaced or shape.is_named or not has_gaps
+    if shape.regularity < 0.9 or shape.width < 2:
         return False
     if options.documents:
-        return spaced or gaps < 3 if shape.is_named or options.labelled else False
-    return (
-        shape.width > 1
-        and spaced
-        and gaps < 3
-        and (shape.is_named or is_tsv)
-        and not options.labelled
-    )
+        is_announced = shape.is_named or (options.labelled and shape.delimiter == "\t")
+        return is_announced and (is_spaced or not has_gaps)
+    return (shape.is_named or is_tsv) and is_spaced and not has_gaps
 
 
 def _names(shape: Shape) -> list[str]:
@@ -66,7 +60,14 @@ def _text_column(shape: Shape, names: list[str], options: Reading, source: str) 
         words = sum(any(map(str.isalpha, word)) for cell in cells for word in cell.split())
         return names[place].lower() not in LABEL_NAMES, words, sum(map(len, cells))
 
-    return names[max(range(len(names)), key=size)]
+    place = max(range(len(names)), key=size)
+    is_few = len({row[place] for row in shape.rows if row[place:]}) * 10 <= len(shape.rows)
+    if options.documents and names[1:] and shape.rows and (is_few or not size(place)[1]):
+        raise CorpusError(
+            f"{source}: none of the columns ({', '.join(names)}) seems to hold texts. Name the one "
+            "that does with --text-column."
+        )
+    return names[place]
 
 
 def _read(
@@ -122,24 +123,27 @@ def _fields(doc: Doc) -> dict[str, Any]:
     return fields
 
 
-def _write(usual: str, docs: Iterable[Doc], options: Writing) -> Iterator[str]:
+def _line(cells: Iterable[object], delimiter: str) -> str:
+    return (delimiter.join([_cell(cell, delimiter) for cell in cells]) or '""') + "\n"
+
+
+def _heading(sheet: Sheet | None, names: list[str], delimiter: str) -> Iterator[str]:
+    for title in sheet.titles if sheet and sheet.delimiter == delimiter else ():
+        cells = next(split_rows([title], delimiter, 0, "")).cells
+        yield title + "\n" if title.startswith("sep=") or not title else _line(cells, delimiter)
+    if (given := sheet.header if sheet else ()) is not None:
+        yield _line([*given, *names[len(given) :]], delimiter)
+
+
+def _write(delimiter: str, docs: Iterable[Doc], options: Writing) -> Iterator[str]:
     names: list[str] = []
     for doc in docs:
         fields, sheet = _fields(doc), doc.sheet
         if not names:
+            if sheet and "\t" not in (delimiter, sheet.delimiter):  # CSV keeps its semicolons.
+                delimiter = sheet.delimiter
             names = list(fields)
-            delimiter = (
-                sheet.delimiter if sheet and usual == "," != "\t" != sheet.delimiter else usual
-            )
-
-            def line(cells: Iterable[object], delimiter: str = delimiter) -> str:
-                return (delimiter.join([_cell(cell, delimiter) for cell in cells]) or '""') + "\n"
-
-            for title in sheet.titles if sheet and sheet.delimiter == delimiter else ():
-                yield line(next(split_rows([title], delimiter, 0, "")).cells) if title else "\n"
-            if not sheet or sheet.header is not None:
-                given = sheet.header or () if sheet else ()
-                yield line([*given, *names[len(given) :]])
+            yield from _heading(sheet, names, delimiter)
         if list(fields) != names:
             fields = {find_name(name, names) or name: value for name, value in fields.items()}
             for name in fields.keys() - names:
@@ -147,8 +151,9 @@ def _write(usual: str, docs: Iterable[Doc], options: Writing) -> Iterator[str]:
                     f"{doc.where()}: this has the field {quoted(name)}, which the first row did "
                     "not. Give every document the same fields, or write JSONL."
                 )
-        yield line([""] * len(names)) * (sheet.blank_rows if sheet else 0)
-        yield line(map(fields.get, names))
+        if sheet and sheet.blank_rows:
+            yield _line([""] * len(names), delimiter) * sheet.blank_rows
+        yield _line(map(fields.get, names), delimiter)
 
 
 read_csv, read_tsv = partial(_read, ","), partial(_read, "\t")

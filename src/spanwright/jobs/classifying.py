@@ -106,13 +106,16 @@ class _Goal(NamedTuple):
 def _goals(examples: Examples, dev: Examples | None, multilabel: bool | None) -> list[_Goal]:
     goals = []
     for place, (column, values) in enumerate(examples.values.items()):
-        gold = Labels.read(values, examples.items, multilabel)
+        gold = Labels.read(values, examples.items, multilabel).respelled()
         goals.append(_Goal(column, labels_to_learn(gold, column, examples.items), [gold]))
         if dev:
             if len(dev.values) != len(examples.values):
                 raise CorpusError("the dev data must have the same layers of labels. Give it each.")
             held = dev.values.get(column) or list(dev.values.values())[place]
-            goals[-1].parts.append(Labels.read(held, dev.items, gold.multiple, goals[-1].labels))
+            known = goals[-1].labels
+            goals[-1].parts.append(
+                Labels.read(held, dev.items, gold.multiple, known).respelled(known)
+            )
             goals[-1].parts[-1].warn_of_missing(dev.items, column or "labels")
     return goals
 
@@ -134,6 +137,10 @@ def train(
         held = read_examples(dev, None, label, text_column, reading, fields, list(values))
     goals, texts = _goals(examples, held, multilabel), texts_of(items, fields)
 
+    if not any(map(str.strip, texts)):
+        raise CorpusError(
+            f"every text in {fields[0]} is empty. Name their column with --text-column."
+        )
     default = default_templates(texts, len(fields) > 1, resources)
     templates = read_templates(features, functions, default)
     recipe = Recipe(templates, functions, resources, provided_columns(fields))
@@ -179,7 +186,7 @@ def evaluate(
     usual = annotator.fields, [annotator.info.get("column", "")]
     items, fields, values = read_examples(data, labels, label, text_column, reading, *usual)
     name, known = layer if layer in values else next(iter(values)), set(annotator.labels)
-    gold = Labels.read(values[name], items, annotator.multiple, known)
+    gold = Labels.read(values[name], items, annotator.multiple, known).respelled(annotator.labels)
     gold.warn_of_missing(items, name or "labels")
     chosen = (annotator.reading(fields, None) if isinstance(items[0], Doc) else annotator).choose(
         items
@@ -203,9 +210,11 @@ def score(gold: Any, predicted: Any, label: Any, predicted_label: Any, reading: 
         require_examples(len(docs), predicted)
         same_texts(items, docs)
         found, theirs = predicted_values(docs, name, predicted_label)
-    right = Labels.read(ours, items, None)
+    right = Labels.read(ours, items, None).respelled()
     right.warn_of_missing(items, name)
-    report = _report(right, Labels.read(theirs, items, right.multiple, set(right.counts())))
+    report = _report(
+        right, Labels.read(theirs, items, right.multiple, right.counts()).respelled(right.counts())
+    )
     report.gold_layer, report.predicted_layer = name, found
     return report
 

@@ -1,6 +1,5 @@
 """Read the examples of `classify`: texts or pairs, and each layer's labels."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -8,7 +7,7 @@ from typing import Any, NamedTuple
 from spanwright import options
 from spanwright.corpora import labelled_docs, require_examples
 from spanwright.doc import LABEL_NAMES, PAIR_NAMES, Doc, Label
-from spanwright.errors import CorpusError, DataWarning, SpanwrightError, quoted
+from spanwright.errors import CorpusError, SpanwrightError, quoted
 from spanwright.formats import Reading
 from spanwright.formats.conll import is_unnamed
 from spanwright.tasks.labels import Labels, label_field, matching_labels, values_in
@@ -62,7 +61,8 @@ def read_examples(
     fields = _fields(docs[0], columns, usual_texts)
     if not columns and len(usual_texts) == 1 and usual_texts[0] in docs[0].meta.keys() - {"text"}:
         fields = tuple(usual_texts)
-    keys = [label_field(docs, name, fields, (*usual, *LABEL_NAMES)) for name in names or [None]]
+    wanted: list[str | None] = [*names] or [None]
+    keys = [label_field(docs, name, fields, (*usual, *LABEL_NAMES)) for name in wanted]
     return Examples(docs, fields, {key: values_in(docs, key) for key in keys})
 
 
@@ -78,18 +78,7 @@ def labels_to_learn(labels: Labels, column: str, items: Sequence[Any]) -> dict[s
             f"but {problem}. If this is the wrong column, use --label."
         )
     if len(counts) < 2 - labels.multiple:
-        raise CorpusError(
-            f"every text has {f'the label {quoted(*counts)}' if counts else 'no label'}. Add texts "
-            "with another, or choose the column with --label."
-        )
-    spellings: dict[str, str] = {}
-    for name, _ in counts.most_common():
-        if (other := spellings.setdefault(name.casefold(), name)) != name:
-            warnings.warn(
-                f"the labels {quoted(other)} and {quoted(name)} differ only in case, and are "
-                "learned apart. If they mean the same, spell them alike.",
-                DataWarning,
-                stacklevel=4,
-            )
+        found = f"the label {quoted(min(counts))}" if counts else "no label"
+        raise CorpusError(f"every text has {found}. Add others, or choose the column with --label.")
     values = {str(x): x for some in labels.sets for x in some}
     return dict(sorted(values.items(), key=lambda item: (isinstance(item[1], str), item[1])))

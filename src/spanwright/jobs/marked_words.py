@@ -52,9 +52,9 @@ def read_examples(
         items = as_items(data, "examples")
         labelled, senses = _senses(matching_labels(labels, items), items, "labels")
         return Examples(list(compress(items, labelled)), None, senses)
-    name, *others = options.listed(label) or [None]
-    if others:
+    if len(names := options.listed(label)) > 1:
         raise SpanwrightError("the task sense learns one layer. Give one --label.")
+    name = names[0] if names else None
     named = tuple(filter(None, [name, usual]))
     docs = list(labelled_docs(data, replace(reading, documents=True, others=WORD_NAMES + named)))
     require_examples(len(docs), data)

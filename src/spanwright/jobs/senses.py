@@ -39,6 +39,7 @@ from spanwright.tokenizer import Tokenizer
 
 LEARNER = "svm"
 LEARNERS = {name: learner for name, learner in choice.LEARNERS.items() if name != "knn"}
+LEARNERS["svm"] = LEARNERS["svm"]._replace(tries=(2.0,))  # Its cost matters little here.
 TEMPLATES = """
 word[0]
 lower[-2,-1,1,2]
@@ -59,7 +60,7 @@ tag[0] & tag[1]
 tag[-1] & tag[1]
 """
 _NEAR = 4  # A bag of more offsets says what a text is about, which words' senses do not share.
-_MANY = 50_000  # From this many examples on, features that occur once are left out.
+_MANY = 2_000  # From this many examples on, features that occur once are left out.
 
 
 def _tagger(given: Model | files.PathLike, functions: Functions) -> tuple[Model, Tagger]:

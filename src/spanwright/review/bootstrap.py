@@ -1,6 +1,7 @@
-"""Confidence intervals, by resampling sentences (Efron's percentile bootstrap)."""
+"""Confidence intervals, by resampling examples (Efron's percentile bootstrap)."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,8 +13,15 @@ Scores = NDArray[np.float64]
 RESAMPLES = 1000
 
 
-def sentence_counts(task: str, gold: Sequence[list[str]], predicted: Sequence[list[str]]) -> Ints:
-    """(sentences, 3): the tags or spans that are correct, predicted and gold in each."""
+def as_list(labels: Any) -> list[Any]:
+    return labels if isinstance(labels, list) else [labels]
+
+
+def example_counts(task: str, gold: Sequence[Any], predicted: Sequence[Any]) -> Ints:
+    """(examples, 3): the labels or spans that are correct, predicted and gold in each."""
+    if task in ("classify", "sense"):
+        sets = zip(map(set, map(as_list, gold)), map(set, map(as_list, predicted)), strict=True)
+        return np.array([(len(a & b), len(b), len(a)) for a, b in sets], np.int64)
     if task == "tag":
         pairs = zip(gold, predicted, strict=True)
         return np.array([(sum(map(str.__eq__, a, b)), len(b), len(a)) for a, b in pairs], np.int64)

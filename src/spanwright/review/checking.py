@@ -1,29 +1,25 @@
 """`check`: what is in a corpus, and what looks wrong with it."""
 
-import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from spanwright import tagsets
-from spanwright.errors import CorpusError, quoted
+from spanwright.corpora import are_lists, labelled_docs, require_examples
+from spanwright.errors import CorpusError, named, quoted
 from spanwright.formats import Reading
+from spanwright.options import with_text
+from spanwright.review import choices
 from spanwright.review.broken import BrokenSpan
+from spanwright.review.check_choices import ChoiceFindings, check_choices
 from spanwright.review.examples import Data, LabelledData, spans_of
 from spanwright.review.folds import check_options, split
+from spanwright.review.labels import Repeat, similar
 from spanwright.review.suspects import Suspect, find_suspects
+from spanwright.tasks import TASKS
 
 _WORDS = 20  # Of those with the most tags
-
-
-@dataclass(frozen=True)
-class Repeat:
-    """A test sentence that is also in the training data."""
-
-    where: str
-    original: str
-    same_labels: bool
 
 
 @dataclass(frozen=True)
@@ -69,23 +65,41 @@ def check(
     against: Data | None = None,
     task: str | None = None,
     label: str | int | None = None,
+    text_column: str | int | Sequence[str | int] | None = None,
     folds: int = 5,
     seed: int = 0,
     format: str | None = None,
     encoding: str | None = None,
     offsets: str | None = None,
-) -> Findings:
+) -> Findings | ChoiceFindings:
     """Describe labelled data, and find what is broken or probably mislabelled in it.
 
     data     paths, Docs, or (sentences, labels)
     against  test data, to find what it shares with `data`
-    task     "tag" or "spans"; by default, what the labels look like
+    task     "tag", "spans", "classify" or "sense"; by default, what the labels look like
     folds    how many models to train, each judging the sentences that it has not seen
-    label, seed, format, encoding, offsets  as for `train`
+    label, text_column, seed, format, encoding, offsets  as for `train`
     """
     check_options(folds, seed)
     reading = Reading(format, encoding, offsets, True)
-    corpus = LabelledData(data, task, label, reading)
+    if task is not None:
+        named("task to check", task, dict.fromkeys((*TASKS, *choices.TASKS)))
+    elif text_column is not None:
+        task = "classify"
+    elif are_lists(data):
+        first: Any = next(iter(data[0]), None)  # type: ignore[index]
+        task = "classify" if isinstance(first, str) else None
+    else:
+        docs = list(labelled_docs(data, reading))  # type: ignore[arg-type]
+        require_examples(len(docs), data)
+        data, task = docs, choices.recognise(docs[0], None if label is None else str(label))
+    if task in choices.TASKS:
+        ours = choices.Choices.read(task, data, label, text_column, reading)
+        theirs = against and choices.Choices.read(
+            task, against, label, text_column, reading, ours.multiple
+        )
+        return check_choices(ours, theirs or None, folds, seed)
+    corpus = LabelledData(data, task, label, with_text(reading, text_column))
     examples, labels = corpus.examples, _label_counts(corpus)
     if list(labels) in (["_"], ["-"]):
         raise CorpusError(
@@ -116,7 +130,7 @@ def check(
         ambiguous_tokens=sum(tags.total() for _, tags in ambiguous),
         labels=labels,
         most_tags={word: dict(tags.most_common()) for word, tags in ambiguous[:_WORDS]},
-        similar_labels=_similar(labels, known.tags if known else {}),
+        similar_labels=similar(labels, known.tags if known else {}),
         broken_spans=corpus.broken,
         overlap=overlap,
         suspects=find_suspects(corpus.task, dealt, seed),
@@ -138,14 +152,6 @@ def _tags_by_word(corpus: LabelledData) -> dict[str, Counter[str]]:
         for word, tag in zip(example.words, example.tags, strict=True):
             words[word][tag if corpus.task == "tag" or tag == "O" else tag[2:]] += 1
     return words
-
-
-def _similar(labels: Iterable[str], standard: Iterable[str]) -> list[list[str]]:
-    """Labels that differ only by case or punctuation, unless a tag set has both: PRP, PRP$."""
-    groups = defaultdict(list)
-    for label in labels:
-        groups[re.sub(r"[\W_]", "", label).casefold() or label].append(label)
-    return [group for group in groups.values() if len(group) > 1 and set(group) - set(standard)]
 
 
 def _overlap(train: LabelledData, test: LabelledData) -> Overlap:

@@ -1,25 +1,30 @@
 """`compare`: every learner on the same data, and what each group of templates is worth."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from spanwright import progress
 from spanwright.errors import CorpusError, SpanwrightError, named
 from spanwright.features.recipe import Features, Recipe, read_templates
-from spanwright.features.templates import Functions, Template
+from spanwright.features.resources import Resources
+from spanwright.features.templates import TASK_COLUMNS, Functions, Template
 from spanwright.formats import Reading
+from spanwright.jobs import classifying, senses
 from spanwright.learn import LEARNERS
-from spanwright.options import read_resources
+from spanwright.options import read_resources, with_text
+from spanwright.review import choices
 from spanwright.review.bootstrap import interval
-from spanwright.review.examples import Data, LabelledData
-from spanwright.review.folds import Fold, check_options, split
+from spanwright.review.examples import Data, Example, LabelledData
+from spanwright.review.folds import Fold, check_options, deal, split
 from spanwright.review.groups import grouped
-from spanwright.review.trials import Trial, Trials
+from spanwright.review.trials import Lists, Trial, Trials
 from spanwright.tasks import task_named
 from spanwright.tasks.corpus import refuse_leak
 
-_DEFAULT = "crf"
+_LEARNERS: dict[str, Mapping[str, object]] = {
+    "tag": LEARNERS, "spans": LEARNERS, "classify": classifying.LEARNERS, "sense": senses.LEARNERS,
+}  # fmt: skip
 _RESOURCES = "gazetteer", "patterns", "vectors"
 
 
@@ -44,7 +49,7 @@ class Comparison:
     task: str
     metric: str
     folds: int | None  # None if there was dev data
-    sentences: int  # That were scored
+    examples: int  # That were scored: sentences, texts or marked words
     tokens: int
     reference: str  # The learner that changes are counted from, and that loses templates
     learners: list[Result]
@@ -64,6 +69,7 @@ def compare(
     ablate: bool = True,
     folds: int = 5,
     label: str | int | None = None,
+    text_column: str | int | Sequence[str | int] | None = None,
     features: Features | None = None,
     functions: Functions | None = None,
     seed: int = 0,
@@ -81,26 +87,33 @@ def compare(
     The other keywords, and any further ones, are those of `train`.
     """
     check_options(folds, seed)
-    names = _learners(learners)
-    for option in options.keys() & {"weights", "unknown", "start", "dictionary", "columns"}:
+    known = named("task to compare", task, _LEARNERS)
+    names = _learners(learners, known, "inventory" in options)
+    for option in options.keys() & {
+        "weights",
+        "unknown",
+        "start",
+        "dictionary",
+        "columns",
+        "restore",
+        "confusable",
+    }:
         raise SpanwrightError(f"compare does not take {option}. Use train and evaluate for that.")
     resources = read_resources(*(options.pop(key, None) for key in _RESOURCES))
-    default = task_named(task).default_templates + resources.default_templates()
-    templates = read_templates(features, functions or {}, default)
-    columns = Recipe(templates, functions or {}, resources).columns
-    reading = Reading(format, encoding, offsets, True)
-    corpus = _usable(LabelledData(data, task, label, reading), columns)
-    if dev is None:
-        dealt = split(corpus.examples, folds, seed, by_document=True)
-    else:
-        held_out = _usable(LabelledData(dev, task, label, reading, corpus.tokenizer), columns)
-        dealt = [Fold(corpus.examples, held_out.examples)]
-    trials = Trials(task, dealt, columns, seed, {"functions": functions, **options})
+    functions, reading = functions or {}, Reading(format, encoding, offsets, True)
+    options |= {"functions": functions, "seed": seed}
+    job = _Job(task, data, dev, folds, label, text_column, features, resources, reading, options)
+    trials, templates, metric = _of_choices(job) if task in choices.TASKS else _of_sequences(job)
     groups = grouped(templates) if ablate else {}
 
     def attempt(number: int, learner: str, used: Sequence[Template] | None) -> Trial | str:
         progress.report(f"Comparing {learner}", number, len(names) + len(groups))
-        read = Recipe(list(used or templates), functions or {}, resources).resources
+        read = Recipe(
+            list(used or templates),
+            functions,
+            resources,
+            TASK_COLUMNS if task in choices.TASKS else None,
+        ).resources
         given = dict(
             zip(_RESOURCES, (read.gazetteer, read.regex, read.vector or read.cluster), strict=True)
         )
@@ -109,12 +122,13 @@ def compare(
         except SpanwrightError as error:
             return str(error)
 
+    usual = classifying.LEARNER if task in choices.TASKS else "crf"
     own = None if features is None else templates
     tried = {name: attempt(number, name, own) for number, name in enumerate(names)}
     trained = {name: trial for name, trial in tried.items() if isinstance(trial, Trial)}
     if not trained:
-        raise SpanwrightError(tried.get(_DEFAULT, tried[names[0]]))
-    reference = _DEFAULT if _DEFAULT in trained else max(trained, key=lambda n: trained[n].score)
+        raise SpanwrightError(tried.get(usual, tried[names[0]]))
+    reference = usual if usual in trained else max(trained, key=lambda n: trained[n].score)
     ablated = {
         name: attempt(number, reference, rest)
         for number, (name, group) in enumerate(groups.items(), len(names))
@@ -122,9 +136,9 @@ def compare(
     }
     return Comparison(
         task=task,
-        metric="f1" if task == "spans" else "accuracy",
-        folds=len(dealt) if dev is None else None,
-        sentences=len(trials.gold),
+        metric=metric,
+        folds=trials.fold_count if dev is None else None,
+        examples=len(trials.gold),
         tokens=trials.tokens,
         reference=reference,
         learners=[_result(name, trial, trained[reference]) for name, trial in tried.items()],
@@ -133,11 +147,73 @@ def compare(
     )
 
 
-def _learners(wanted: Iterable[str] | None) -> list[str]:
+def _learners(
+    wanted: Iterable[str] | None, known: Mapping[str, object], has_glosses: bool
+) -> list[str]:
     names = [wanted] if isinstance(wanted, str) else list(dict.fromkeys(wanted or ()))
     for name in names:
-        named("learner", name, LEARNERS)
-    return names or list(LEARNERS)
+        named("learner", name, known)
+    return names or [name for name in known if name != "lesk" or has_glosses]
+
+
+class _Job(NamedTuple):
+    task: str
+    data: Any
+    dev: Any
+    folds: int
+    label: str | int | None
+    text_column: Any
+    features: Features | None
+    resources: Resources
+    reading: Reading
+    options: dict[str, Any]
+
+    def templates(self, default: str) -> list[Template]:
+        return read_templates(self.features, self.options["functions"], default)
+
+
+def _of_sequences(job: _Job) -> tuple[Trials, list[Template], str]:
+    templates = job.templates(
+        task_named(job.task).default_templates + job.resources.default_templates()
+    )
+    columns = Recipe(templates, job.options["functions"], job.resources).columns
+    how = job.task, job.label, with_text(job.reading, job.text_column)
+    corpus = _usable(LabelledData(job.data, *how), columns)
+    if job.dev is None:
+        dealt = split(corpus.examples, job.folds, job.options["seed"], by_document=True)
+    else:
+        held_out = _usable(LabelledData(job.dev, *how, corpus.tokenizer), columns)
+        dealt = [Fold(corpus.examples, held_out.examples)]
+
+    def as_lists(examples: list[Example]) -> Lists:
+        extra = {name: [example.column(name) for example in examples] for name in columns}
+        return Lists([e.words for e in examples], [e.tags for e in examples], extra)
+
+    tokens = sum(len(example.words) for _, test in dealt for example in test)
+    trials = Trials(job.task, dealt, as_lists, tokens, job.options)
+    return trials, templates, "f1" if job.task == "spans" else "accuracy"
+
+
+def _of_choices(job: _Job) -> tuple[Trials, list[Template], str]:
+    how = job.label, job.text_column, job.reading
+    data = choices.Choices.read(job.task, job.data, *how, job.options.get("multilabel"))
+    texts, options = [example.text for example in data.examples], dict(job.options)
+    if job.dev is None:
+        dealt = deal(data.examples, texts, job.folds, options["seed"])
+    else:
+        dealt = [
+            Fold(
+                data.examples, choices.Choices.read(job.task, job.dev, *how, data.multiple).examples
+            )
+        ]
+    if job.task == "sense":
+        default = senses.default_templates(senses.TEMPLATES, job.resources, "tagger" in options)
+    else:
+        options["multilabel"], is_pair = data.multiple, isinstance(data.examples[0].item, tuple)
+        default = classifying.default_templates(texts, is_pair, job.resources)
+    tokens = sum(len(example.text.split()) for _, test in dealt for example in test)
+    trials = Trials(job.task, dealt, lambda some: Lists(*data.lists(some)), tokens, options)
+    return trials, job.templates(default), "micro_f1" if data.multiple else "accuracy"
 
 
 def _usable(corpus: LabelledData, columns: Sequence[str]) -> LabelledData:

@@ -1,19 +1,20 @@
 """Cross-validation: which sentences are held out together."""
 
 from collections.abc import Hashable, Sequence
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
 from spanwright.errors import CorpusError, SpanwrightError
 from spanwright.review.examples import Example
 
+E = TypeVar("E")
 _DOCUMENTS = 5  # For each fold. With fewer, whole documents would make the folds too uneven.
 
 
-class Fold(NamedTuple):
-    train: list[Example]
-    test: list[Example]
+class Fold(NamedTuple, Generic[E]):
+    train: list[E]
+    test: list[E]
 
 
 def check_options(folds: int, seed: int) -> None:
@@ -21,16 +22,23 @@ def check_options(folds: int, seed: int) -> None:
         raise SpanwrightError("there must be at least 2 folds, and the seed must be at least 0.")
 
 
-def split(examples: Sequence[Example], folds: int, seed: int, by_document: bool) -> list[Fold]:
+def split(
+    examples: Sequence[Example], folds: int, seed: int, by_document: bool
+) -> list[Fold[Example]]:
     """Deal sentences, or documents if there are enough, into folds. Copies stay together."""
     keys: list[Hashable] = [example.doc.text for example in examples]
     if not by_document or len(set(keys)) < _DOCUMENTS * folds:
         keys = [tuple(example.words) for example in examples]
+    return deal(examples, keys, folds, seed)
+
+
+def deal(examples: Sequence[E], keys: Sequence[Hashable], folds: int, seed: int) -> list[Fold[E]]:
+    """Examples with equal keys share a fold."""
     distinct = dict.fromkeys(keys)
     if len(distinct) < 2:
         raise CorpusError(
-            f"{examples[0].where()}: cross-validation needs at least 2 different sentences. "
-            "Add more, with a blank line after each."
+            "cross-validation needs at least 2 different examples. Add more; in a file of columns, "
+            "a blank line ends each."
         )
     order = np.random.default_rng(seed).permutation(len(distinct)) % folds
     fold_of = dict(zip(distinct, order.tolist(), strict=True))

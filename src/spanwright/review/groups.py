@@ -4,14 +4,16 @@ from collections.abc import Iterable
 
 from spanwright.features.templates import Attribute, Template
 
-_SHAPES = ("shape", "pattern", "case", "hyphen", "digits", "length")
+_SHAPES = ("shape", "pattern", "case", "hyphen", "digits", "length", "edge")
 
 
 def group_of(template: Template) -> str:
     """A column, or any other attribute, is a group of its own, with the templates that join it."""
     if template.pairwise:
         return "transitions"
-    for atom in template.atoms:
+    if template.reads_characters:
+        return "characters"
+    for atom in (a for a in template.atoms if a.attribute.column != "@side"):
         name = atom.attribute.name
         if atom.attribute.column:
             return str(Attribute("word", atom.attribute.column))

@@ -43,7 +43,7 @@ class _Dispute(NamedTuple):
         )  # fmt: skip
 
 
-def find_suspects(task: str, folds: Sequence[Fold], seed: int) -> list[Suspect]:
+def find_suspects(task: str, folds: Sequence[Fold[Example]], seed: int) -> list[Suspect]:
     """Every disagreement with a model of the other folds, the most confident first."""
     disputes: list[_Dispute] = []
     for number, (train, test) in enumerate(folds):

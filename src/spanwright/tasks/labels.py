@@ -2,19 +2,22 @@
 
 import ast
 import re
+import unicodedata
 import warnings
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from spanwright.arrays import Flags, Ints
 from spanwright.doc import LABEL_NAMES, Doc, Label
 from spanwright.errors import CorpusError, DataWarning, choices, counted, quoted
 from spanwright.tasks.lists import as_items
 
 _SEPARATORS = "|;,"
+_IDENTIFIER = re.compile(r"(.*[_ ])?(id|index|idx|file|date|url)", re.IGNORECASE)
 _SAMPLE = 200
 
 
@@ -37,14 +40,12 @@ def label_field(
                 )
     names = [name for name in doc.fields if name not in taken and name != doc.text_field]
     if wanted and names:
-        raise CorpusError(
-            f"{doc.source or doc.where()}: there is no column {quoted(wanted)}. {choices(wanted, names)}"
-        )
+        where = doc.source or doc.where()
+        raise CorpusError(f"{where}: there is no column {quoted(wanted)}. {choices(wanted, names)}")
     values = {
-        name: [str(x) for d in sample if (x := d.fields.get(name)) not in (None, "")]
-        for name in names
+        name: [str(x) for x in values_in(sample, name) if x not in (None, "")] for name in names
     }
-    filled = [name for name in names if 2 * len(values[name]) > len(sample)]
+    filled = [x for x in names if 2 * len(values[x]) > len(sample) and not _IDENTIFIER.fullmatch(x)]
     repeating = [name for name in filled if 1 < len(set(values[name])) < 0.9 * len(values[name])]
     if len(found := repeating or filled) == 1 and not doc.layout:
         return found[0]
@@ -78,7 +79,7 @@ def _plain(value: Any) -> Label | None:
     """One label, or None for a missing one. Raises TypeError for anything else."""
     value = value.item() if isinstance(value, np.generic) else value
     if isinstance(value, str):
-        return value.strip() or None
+        return unicodedata.normalize("NFC", value.strip()) or None
     if value is not None and not isinstance(value, int | float):
         raise TypeError(value)
     return value if value == value else None
@@ -92,10 +93,20 @@ def _listed(value: Any) -> Any:
     return value.tolist() if isinstance(value, np.ndarray) else value
 
 
-def _parts(label: Label, separator: str | None) -> list[Label]:
-    if separator is None or not isinstance(label, str):
-        return [label]
-    return [part.strip() for part in label.split(separator) if part.strip()]
+def _parsed(value: Any, multiple: bool | None) -> Label | list[Label] | None:
+    """One label, a list, or None. Raises TypeError for anything else."""
+    value = value if multiple is False and isinstance(value, str) else _listed(value)
+    if not isinstance(value, list | tuple | set):
+        return _plain(value)
+    if multiple is False and len(value) > 1:
+        raise TypeError(value)
+    return [label for label in map(_plain, value) if label is not None]
+
+
+def _parts(label: Label | list[Label] | None, separator: str | None) -> list[Label]:
+    if separator is not None and isinstance(label, str):
+        return [part.strip() for part in label.split(separator) if part.strip()]
+    return label if isinstance(label, list) else [] if label is None else [label]
 
 
 def _separator(labels: Collection[Label], is_sure: bool) -> str | None:
@@ -107,10 +118,15 @@ def _separator(labels: Collection[Label], is_sure: bool) -> str | None:
     return None
 
 
+def _spelling(name: str) -> str:
+    """In a code as short as 'Tb', case may matter."""
+    return unicodedata.normalize("NFKC", name).casefold().rstrip(".") if name[2:] else name
+
+
 class Labels(NamedTuple):
     """Item i has the labels sets[ids[i]]. An empty set is missing, unless items have `multiple`."""
 
-    ids: np.ndarray
+    ids: Ints
     sets: list[tuple[Label, ...]]
     multiple: bool
 
@@ -123,54 +139,29 @@ class Labels(NamedTuple):
         known: Collection[Label] = (),
     ) -> "Labels":
         """`docs` name the places of the values. A `known` label is never split."""
-        is_plain = set(map(type, values)) <= {str}
-        keys = values if is_plain else list(map(repr, values))
+        keys = values if set(map(type, values)) <= {str} else list(map(repr, values))
         first = dict(zip(keys[::-1], range(len(keys) - 1, -1, -1), strict=True))
-        number = {key: n for n, key in enumerate(first)}
-        parsed: list[Any] = []
+        number, parsed = {key: n for n, key in enumerate(first)}, []
         for place in first.values():
-            value = values[place] if multiple is False and is_plain else _listed(values[place])
             try:
-                is_list = isinstance(value, list | tuple | set)
-                if is_list and multiple is False and len(value) > 1:
-                    raise TypeError(value)
-                parsed.append(
-                    [x for x in map(_plain, value) if x is not None] if is_list else _plain(value)
-                )
+                parsed.append(_parsed(values[place], multiple))
             except TypeError:
-                wanted = (
-                    "one label" if multiple is False else "a string, a number or a list of them"
-                )
-                raise CorpusError(
-                    f"{place_of(docs, place)}: the label is {quoted(value)}, but must be {wanted}."
-                ) from None
-        has_lists = any(isinstance(x, list) for x in parsed)
-        singles = {x for x in parsed if x is not None and not isinstance(x, list)}
-        mark = (
-            None
-            if multiple is False or has_lists
-            else _separator(singles.difference(known) if multiple else singles, bool(multiple))
-        )
-        sets = [
-            tuple(
-                dict.fromkeys(
-                    x
-                    if isinstance(x, list)
-                    else ()
-                    if x is None
-                    else [x]
-                    if x in known
-                    else _parts(x, mark)
-                )
-            )
-            for x in parsed
-        ]
+                wanted = "one label" if multiple is False else "a string, a number or a list"
+                found = f"the label is {quoted(values[place])}, but must be {wanted}"
+                raise CorpusError(f"{place_of(docs, place)}: {found}.") from None
+        has_lists, mark = any(isinstance(x, list) for x in parsed), None
+        cells = {x for x in parsed if isinstance(x, str) and x not in known}
+        if multiple is not False and not has_lists:
+            mark = _separator(cells, is_sure=bool(multiple))
+        split = (_parts(x, mark if isinstance(x, str) and x in cells else None) for x in parsed)
+        sets = [tuple(dict.fromkeys(labels)) for labels in split]
         ids = np.fromiter(map(number.__getitem__, keys), np.int64, len(keys))
         return cls(ids, sets, bool(has_lists or mark) if multiple is None else multiple)
 
     @property
-    def labelled(self) -> np.ndarray:
-        return np.array([self.multiple or bool(labels) for labels in self.sets], np.bool_)[self.ids]
+    def labelled(self) -> Flags:
+        has_label: Flags = np.array([self.multiple or bool(some) for some in self.sets])[self.ids]
+        return has_label
 
     def counts(self) -> Counter[str]:
         """How many items have each label, by its name."""
@@ -186,13 +177,31 @@ class Labels(NamedTuple):
         named = [tuple(map(str, labels)) for labels in self.sets]
         return [named[number] for number in self.ids.tolist()]
 
+    def respelled(self, known: Iterable[object] = ()) -> "Labels":
+        """Spam, SPAM and spam. all become the known spelling, or else the commonest."""
+        usual: dict[str, str] = {}
+        for name in *map(str, known), *(name for name, _ in self.counts().most_common()):
+            usual.setdefault(_spelling(name), name)
+        exact = set(map(str, known))
+        changes = {
+            x: to for x in self.counts() if (to := usual[_spelling(x)]) != x and x not in exact
+        }
+        if not changes:
+            return self
+        shown = ", ".join(
+            f"{quoted(old)} as {quoted(new)}" for old, new in list(changes.items())[:5]
+        )
+        warnings.warn(f"read the label {shown}.", DataWarning, stacklevel=4)
+        sets = [tuple(dict.fromkeys(changes.get(str(x), x) for x in some)) for some in self.sets]
+        return self._replace(sets=sets)
+
     def warn_of_missing(self, docs: Sequence[Any], name: str) -> None:
         if len(missing := np.flatnonzero(~self.labelled)) == len(self.ids):
-            raise CorpusError(f"{place_of(docs, 0)}: no text has a label in {name}. Label some.")
+            raise CorpusError(f"{place_of(docs, 0)}: nothing has a label in {name}. Label some.")
         if len(missing):
             warnings.warn(
-                f"left out {counted(len(missing), 'text')} with no label in {name}, the first at "
-                f"{place_of(docs, int(missing[0]))}.",
+                f"left out {counted(len(missing), 'example')} with no label in {name}, the first "
+                f"at {place_of(docs, int(missing[0]))}.",
                 DataWarning,
                 stacklevel=4,
             )

@@ -87,12 +87,12 @@ def _by_index(doc: Doc, word: str | None, index: int) -> tuple[int, int]:
             "Count them from 0."
         )
     start, end = map(int, places[index])
-    if word and index and word.lower()[:3] not in doc.text[start:end].lower():
-        if doc.text[slice(*places[index - 1])].lower() == word.lower():
-            raise CorpusError(
-                f"{doc.where()}: word {index} is {quoted(doc.text[start:end])}, and "
-                f"{quoted(word)} comes before it. Count the words from 0."
-            )
+    shown, before = doc.text[start:end], doc.text[slice(*places[index - 1])]
+    if word and index and before.lower() == word.lower() and word.lower()[:3] not in shown.lower():
+        raise CorpusError(
+            f"{doc.where()}: word {index} is {quoted(shown)}, and {quoted(word)} comes before it. "
+            "Count the words from 0."
+        )
     return start, end
 
 

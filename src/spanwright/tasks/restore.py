@@ -42,7 +42,7 @@ class _Translation(dict[int, str]):
 
 
 def _unaccented(char: str) -> str:
-    base, *marks = unicodedata.normalize("NFD", char)
+    base, *marks = list(unicodedata.normalize("NFD", char))
     return _STROKES.get(char) or (
         base if base.isalpha() and all(map(unicodedata.combining, marks)) else char
     )

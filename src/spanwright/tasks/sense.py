@@ -171,7 +171,7 @@ class SenseChooser(Annotator):
         return name
 
     def explain(self, batch: Batch, layer: str) -> list[Decision]:
-        found, text, decisions = self.find(batch), batch.docs[0].text, []
+        found, text, decisions = self.find(batch), batch.docs[0].text, list[Decision]()
         places = zip(found.uses.groups.tolist(), found.offsets.tolist(), strict=True)
         for bags in self._bags(found.uses) if len(found.offsets) else ():
             for item, (group, (start, end)) in zip(range(len(bags.groups)), places, strict=False):

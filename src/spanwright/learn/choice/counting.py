@@ -30,7 +30,7 @@ def baseline(block: Block, settings: Sequence[float]) -> Iterator[Floats]:
 
 
 def lesk(block: Block, settings: Sequence[float]) -> Iterator[Floats]:
-    """The last K features are each label's overlap with its gloss. The most frequent breaks ties."""
+    """The last K features are each label's overlap with its gloss. Frequency breaks ties."""
     weights, lanes = rows(block.problem.row_count, LANES), np.arange(block.count)
     weights[: len(block.allowed)] = _DEFAULT_RULE * (1 + block.priors())
     weights[block.first + lanes - block.problem.label_count, lanes] = 1
@@ -38,9 +38,9 @@ def lesk(block: Block, settings: Sequence[float]) -> Iterator[Floats]:
 
 
 def bayes(block: Block, smoothings: Sequence[float]) -> Iterator[Floats]:
-    """Multinomial naive Bayes. Each label is smoothed in proportion to its share of the features,
+    """Multinomial naive Bayes, with each label smoothed in proportion to its share of features.
 
-    so a feature adds nothing to a label that it never had, and rare labels are not favoured.
+    So a feature adds nothing to a label that it never had, and rare labels are not favoured.
     """
     bags, count = block.problem.bags, block.problem.row_count
     ones = rows(count, LANES)

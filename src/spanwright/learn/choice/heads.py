@@ -120,8 +120,9 @@ class Neighbours(Head):
         bags, number = problem.bags, np.full(len(problem.labelled), -1, np.int32)
         number[chosen] = np.arange(len(chosen))
         owners = number.repeat(np.diff(bags.bounds))
-        owners, rows, values = (x[owners >= 0] for x in (owners, bags.rows, bags.values))
-        values = values / np.sqrt(np.bincount(owners, values**2), dtype=np.float32)[owners]
+        mine = owners >= 0
+        owners, rows, values = owners[mine], bags.rows[mine], bags.values[mine]
+        values /= np.sqrt(np.bincount(owners, values**2))[owners]
         order = rows.argsort(kind="stable")
         bounds = bounds_of(np.bincount(rows, minlength=problem.row_count))
         return cls(Bags(number[:0], owners[order], values[order], bounds), problem.gold(chosen))

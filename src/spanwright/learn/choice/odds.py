@@ -11,7 +11,7 @@ from spanwright.modelfile import Folder, require
 
 _SLOPE_PULL = 2.0  # Towards the learner's usual slope, which a few items cannot move far
 _OWN_SLOPE_PULL = 20.0  # Of each label's slope, towards the shared one
-_SHIFT_PULL = 150.0  # Towards no shift, where one unit is the usual slope's reach
+_SHIFT_PULL = 3.0  # Of each label's shift, likewise
 _MACRO = 0.25  # How much the thresholds care for rare labels, against micro F1
 _FEW = 5.0  # Items' worth of doubt in a label's F1
 _STEPS = 25
@@ -35,16 +35,15 @@ class Odds:
     at_least_one: bool = True
 
     def logits(self, scores: Floats, allowed: Flags | None = None) -> Floats:
-        logits = scores * self.slopes + self.shifts
+        logits: Floats = scores * self.slopes + self.shifts
         return logits if allowed is None else np.where(allowed, logits, np.float32(-np.inf))
 
     def probabilities(self, logits: Floats) -> Floats:
-        found: Floats
-        if self.thresholds is not None:
-            found = 1 / (1 + np.exp(-logits.clip(-60, 60)))
-            return found
-        found = np.exp(logits - logits.max(axis=1, keepdims=True))
-        found /= found.sum(axis=1, keepdims=True)
+        is_single = self.thresholds is None
+        found: Floats = np.exp(
+            logits - logits.max(axis=1, keepdims=True) if is_single else logits.clip(-60, 60)
+        )
+        found /= found.sum(axis=1, keepdims=True) if is_single else 1 + found
         return found
 
     def decide(self, logits: Floats) -> Flags:
@@ -86,7 +85,7 @@ def calibrate(
     """
     labels, unit = held.gold.shape[1], (1 + held.gold.sum() / 4) ** -0.5
     own = labels * each_label
-    pulls = np.repeat([_SLOPE_PULL, 0.1, _OWN_SLOPE_PULL, _SHIFT_PULL / 100], [1, 1, own, own])
+    pulls = np.repeat([_SLOPE_PULL, 0.1, _OWN_SLOPE_PULL, _SHIFT_PULL], [1, 1, own, own])
     # Steps are in units that make the curvatures alike, so a few iterations are enough.
     owned = (pulls[2:] + np.tile(held.gold.sum(axis=0)[:own], 2) / 4) ** -0.5
     units = np.append([unit, unit * multiple], owned * np.repeat([multiple, 1], own))

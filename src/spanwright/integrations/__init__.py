@@ -1,0 +1,1 @@
+"""Spanwright inside other libraries. Each module needs its library; the core needs none."""

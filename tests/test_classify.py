@@ -343,3 +343,23 @@ def test_the_estimator_takes_an_indicator_matrix():
 def test_public_corpora(data, name, least):
     model = sw.train("classify", data / name.format("train"))
     assert sw.evaluate(model, data / name.format("dev")).score > least
+
+
+def test_tables_and_matrices_in_memory():
+    frame = pd.DataFrame(
+        {"text": ["aa", "bb", "cc"], "p": list("xyx"), "q": pd.array([0, 1, None], "Int64")}
+    )
+    with pytest.warns(sw.DataWarning, match="left out 1"):
+        model = sw.train("classify", frame[["text"]], frame[["p", "q"]])
+    assert (model.layers, model.labels) == (["p", "q"], [0, 1])
+    assert [doc.text for doc in model.pipe(frame[["text"]])] == ["aa", "bb", "cc"]
+    assert sw.train("classify", frame.text, np.eye(3, dtype=int)).predict(["cc"]) == [[2]]
+    with pytest.raises(sw.CorpusError, match="column of texts"):
+        sw.train("classify", frame)
+
+
+def test_score_takes_the_gold_column_that_was_predicted(tmp_path):
+    sw.write(
+        sw.train("classify", TICKETS, label="urgent").pipe(sw.read(TICKETS)), tmp_path / "a.csv"
+    )
+    assert sw.score("classify", TICKETS, tmp_path / "a.csv").gold_layer == "urgent"

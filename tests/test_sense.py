@@ -242,6 +242,9 @@ def test_accents_come_back(tmp_path, file, written):
     ]
     path = file("\nun velo\n\n\nun musee\n", "a.txt")
     assert written(model.pipe(sw.read(path)), None) == "\nun vélo\n\n\nun musée\n"
+    assert written(model.pipe(sw.read(file("id,text\n1,un velo\n", "a.csv"))), None).endswith(
+        "un velo,un vélo\n"
+    )
     report = sw.evaluate(model, FRENCH)
     assert report.score == 100 > report.baseline
 
@@ -258,6 +261,70 @@ def test_capitals_come_back():
         "They flew to Turkey.", "We ate a turkey with my iPhone in the USA.",
     ]  # fmt: skip
     assert model.predict(["zebras ate."]) == ["Zebras ate."]
+
+
+def test_capitals_start_later_sentences_and_spare_what_is_not_prose():
+    model = sw.train(
+        "sense",
+        [f"{w} left early." for w in ("Ana", "Dogs", "Someone", "We", "Birds", "They")],
+        restore="capitals",
+    )
+    assert model.predict(["we left. everyone left."]) == ["We left. Everyone left."]
+    for text in (
+        "We https://YouTu.be/dQw4",
+        "We Jo.Li@Example.com",
+        "We /usr/Local/A.md",
+        "We getUserName",
+        "We Москва США",
+        "µg left.",
+    ):
+        assert model.predict([text]) == [text]
+
+
+@pytest.mark.parametrize(
+    "text", ["Ο κόσμος είναι καλός.", "Bu ırmak ve kapı açık.", "Die Straße ist’s."]
+)
+def test_capitals_change_no_letter(text):
+    model, shouted = (
+        sw.train("sense", [text] * 6, restore="capitals"),
+        text.replace("ß", "ẞ").upper(),
+    )
+    assert model.predict([text, shouted]) == [text, text]
+
+
+def test_confusable_words_keep_their_own_spelling():
+    texts = [
+        f"{n} {line}"
+        for n in range(40)
+        for line in ("then I went home", "she saw me there", "so it's raining", "and its tail")
+    ]
+    model = sw.train("sense", texts, confusable=[["I", "me"], ["its", "it's"]])
+    found = model.using(recall=3).predict(
+        ["then me went home", "she saw I there", "so it’s raining"]
+    )
+    assert found == ["then I went home", "she saw me there", "so it’s raining"]
+    (decision,) = model.explain("its").decisions
+    assert (decision.label, "as written" in [e.name for e in decision.evidence]) == ("its", True)
+
+
+def test_marks_that_miss_their_word_are_refused(file):
+    rows = "".join(
+        f"{n},{' '.join(f'w{k}' for k in range(20))} bass,bass,{'ab'[n % 2]}\n" for n in range(20)
+    )
+    with pytest.raises(sw.CorpusError, match="marks of 'bass' fall on 'w0'"):
+        sw.train("sense", file("index,text,word,sense\n" + rows, "a.csv"))
+
+
+def test_a_named_word_may_have_an_ending_or_be_decomposed():
+    examples = [
+        ("the banker robbed the banks", "bank"),
+        ("river bank", "bank"),
+        ("la côte", "côte"),
+        ("he is serving", "serve"),
+    ]
+    model = sw.train("sense", examples, list("abcd"))
+    assert [span.text for span in model("banker banks serving").spans] == ["banks", "serving"]
+    assert model.predict([("la co\u0302te", 3, 8)]) == ["c"]
 
 
 def test_corrections_of_several_models_add_up():

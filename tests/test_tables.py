@@ -44,7 +44,7 @@ def test_a_table_needs_no_header(file):
 
 
 def test_stray_quotes_in_tsv_do_not_swallow_rows(file):
-    docs = sw.read(file('label\ttext\na\t"Hi there\nb\tso long"\nc\t"one\ntwo"\n', "a.tsv"))
+    docs = sw.read(file('label\ttext\na\t"Hi there\nb\tso long"\nc\t"one\ntwo"\n', "a.tsv"), "tsv")
     assert [(d.label, d.text, d.line) for d in docs] == [
         ("a", '"Hi there', 2),
         ("b", 'so long"', 3),
@@ -160,3 +160,70 @@ def test_a_folder_for_each_label(tmp_path):
 def test_columns_of_words_are_still_conll(file):
     (doc,) = sw.read(file("text\tlabel\nNew York\tB-LOC\nis\tO\nbig\tO\n", "a.tsv"))
     assert doc.words == ["New York", "is", "big"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.txt", "Dear John, thanks for it\nSend the review, text, and all\nI will call, maybe, on Monday\nSee you, then, soon\n"),
+        ("a.txt", "Paris\tB-LOC\ntext\tO\nNew York\tB-LOC\nSan Jose\tB-LOC\nSan Juan\tB-LOC\n"),
+        ("a.tsv", "Hà Nội\tNp\nlà\tV\nthủ đô\tN\nViệt Nam\tNp\n\nhọc sinh\tN\nđi học\tV\n"),
+    ],
+)  # fmt: skip
+def test_prose_and_short_corpora_are_not_tables(file, name, content):
+    assert not any(doc.sheet for doc in sw.read(file(content, name)))
+
+
+BODY = "".join(f"some text number {n},{'ab'[n % 2]}\n" for n in range(12))
+
+
+@pytest.mark.parametrize(
+    ("content", "rows"),
+    [
+        ("not yet labelled,\nnor this one,\n" + BODY, 14),
+        ("my parcel is late\nI was charged\nreview\nit crashes\n", 4),
+        ("one more text,a\nplease send a text,review\n" + BODY, 14),
+        ("T-100,Late parcel\nT-101,I was charged twice\n", 2),
+        ("Late parcel,delivery\nCharged twice,billing\n", 2),
+        ("What did you think of our service today?,Team\n" + BODY, 12),
+        ("0,1\n" + BODY, 12),
+        ("Export,\nv1,v2\n" + BODY, 12),
+        ("id,What did you think?\n1,it was fine\n2,not so good\n", 2),
+    ],
+)
+def test_headers_and_titles_are_told_from_data(file, content, rows):
+    assert len(sw.read(file(content, "a.csv"))) == rows
+
+
+def test_each_file_has_its_own_columns(file):
+    swapped = "".join(",".join(line.split(",")[::-1]) + "\n" for line in BODY.splitlines())
+    paths = [file(BODY, "a.csv"), file(swapped, "b.txt"), file("review,category\n" + BODY, "c.csv")]
+    model = sw.train("classify", paths)
+    assert (model.labels, model.info["examples"]) == (["a", "b"], 36)
+
+
+def test_columns_are_remembered_and_named_by_number(file, tmp_path):
+    path = file("good,the same long story,x,p\nbad,the same long story,y,q\n", "a.csv")
+    model = sw.train("classify", path, text_column=1, label=[3, 4])
+    assert [sw.evaluate(model, path, label=n).predicted_layer for n in (3, 4)] == [
+        "label",
+        "label2",
+    ]
+    assert sw.evaluate(model, path, label=4).score == 100
+
+
+def test_numbers_are_compared_by_value_and_never_split_in_silence(file):
+    with pytest.warns(sw.DataWarning, match="'1.0' as '1'"):
+        assert sw.train("classify", list("wxyz"), ["1", "1", "1.0", "0"]).labels == ["0", "1"]
+    assert sw.train("classify", ["x", "y"], ["[0, 10]", "[10, 20]"]).labels == [
+        "[0, 10]",
+        "[10, 20]",
+    ]
+    assert sw.train("classify", ["x", "y"], ["[0, 10]", "[20]"]).labels == [0, 10, 20]
+    with pytest.raises(sw.CorpusError, match="--no-multilabel"):
+        sw.train("classify", file("text;label\na;1\nb;5\nc;1,5\n", "a.csv"))
+
+
+def test_fasttext_gets_the_labels_that_training_would(file, written):
+    docs = sw.read(file("body,mood\nso so,a|b\ngood,a\nbad,b\nfine,a\n", "a.csv"))
+    assert written(docs, "fasttext").startswith("__label__a __label__b so so\n")

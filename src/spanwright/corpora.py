@@ -7,7 +7,7 @@ from itertools import chain, islice
 from typing import Any
 
 from spanwright import formats
-from spanwright.doc import Doc
+from spanwright.doc import LABEL_NAMES, Doc
 from spanwright.errors import CorpusError, SpanwrightError, quoted
 from spanwright.files import PathLike, display_name
 from spanwright.formats import Reading
@@ -56,18 +56,24 @@ def write(
     format: str | None = None,
     *,
     scheme: str | None = None,
+    label: str | int | None = None,
 ) -> None:
     """Write Docs, all or nothing. '-' is standard output.
 
     format  any that `stream` reads; by default from the name, or else as they were read
     scheme  how columns spell spans: iob1, iob2, ioe1, ioe2, bioes or bilou
+    label   for fasttext, the field of the labels
     """
     rest = iter([docs] if isinstance(docs, Doc) else docs)
     head = list(islice(rest, 1))
     usual = formats.usual_format(head[0]) if head and isinstance(head[0], Doc) else "jsonl"
     by_name = formats.format_of_name(path)
     name = format or (usual if (by_name, usual) == ("tsv", "conll") else by_name) or usual
-    stream = map(_checked, chain(head, rest))
+    stream: Iterator[Doc] = map(_checked, chain(head, rest))
+    if name == "fasttext" and head and not _checked(head[0]).choices:
+        stream = _with_labels(list(stream), None if label is None else str(label))
+    elif label is not None:
+        raise SpanwrightError("a label is for fasttext, or to map. Add --map, or remove it.")
     formats.write(_tokenised(stream) if name in formats.NEED_TOKENS else stream, path, name, scheme)
 
 
@@ -75,6 +81,15 @@ def _checked(doc: object) -> Doc:
     if not isinstance(doc, Doc):
         raise SpanwrightError(f"write() takes Docs and then a path, but was given {quoted(doc)}.")
     return doc
+
+
+def _with_labels(docs: list[Doc], wanted: str | None) -> Iterator[Doc]:
+    """The labels that training would find, as each Doc's only field."""
+    from spanwright.tasks.labels import Labels, column_of_labels
+
+    _, values = column_of_labels(docs, wanted, [docs[0].text_field], LABEL_NAMES)
+    for doc, labels in zip(docs, Labels.read(values, docs, None).names(), strict=True):
+        yield Doc(doc.text, meta={"label": list(labels)}, source=doc.source, line=doc.line)
 
 
 def _tokenised(docs: Iterator[Doc]) -> Iterator[Doc]:
@@ -90,6 +105,8 @@ def _tokenised(docs: Iterator[Doc]) -> Iterator[Doc]:
 
 def labelled_docs(source: Source, options: Reading) -> Iterator[Doc]:
     """Docs that we may change, from any mix of paths and Docs. Only whole texts may be empty."""
+    if hasattr(source, "columns"):
+        raise CorpusError("give a table's column of texts, and then its column of labels.")
     single = isinstance(source, str | os.PathLike | Doc) or not isinstance(source, Iterable)
     for number, item in enumerate([source] if single else source):  # type: ignore[arg-type]
         if isinstance(item, Doc):

@@ -19,7 +19,7 @@ from spanwright.modelfile import field, strings
 from spanwright.tasks import lm
 from spanwright.tasks.base import Alternative, Annotator, Lists
 from spanwright.tasks.batch import Batch, batches, own_docs
-from spanwright.tasks.lists import Columns
+from spanwright.tasks.lists import Columns, as_items
 from spanwright.tokenizer import Tokenizer
 
 BUNDLED = ("en",)
@@ -93,6 +93,7 @@ class Model:
         """Annotate a stream of texts or Docs, in order, a batch at a time."""
         if isinstance(texts, str | Doc):
             raise CorpusError("pipe() takes many texts. For one, call the model: model(text).")
+        texts = as_items(texts, "texts") if hasattr(texts, "ndim") else texts
         return (
             doc
             for batch in batches(own_docs(texts, self._last.fields), self._splitter)

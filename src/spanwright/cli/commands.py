@@ -68,11 +68,12 @@ def annotate(
     pipeline = opt.load_models(model, functions).using(
         recall=recall, once=once, beam=beam, nbest=nbest, force=force, forbid=forbid
     )
-    if nbest is not None and (to := to or "jsonl") != "jsonl":
-        raise sw.SpanwrightError("only JSONL can hold the labellings of --nbest. Use --to jsonl.")
     has_lm = any(annotator.task == "lm" for annotator in pipeline.annotators.values())
-    if has_lm and (to := to or "jsonl") != "jsonl":
-        raise sw.SpanwrightError("only JSONL can hold a language model's scores. Use --to jsonl.")
+    if (nbest is not None or has_lm) and (
+        to := to or formats.format_of_name(output) or "jsonl"
+    ) != "jsonl":
+        what = "a language model's scores" if has_lm else "the labellings of --nbest"
+        raise sw.SpanwrightError(f"only JSONL can hold {what}. Use --to jsonl.")
     reading = Reading(format, encoding, offsets, text=text_column[0] if text_column else None)
     pipeline = pipeline.reading(text_column=text_column or (), offsets=offsets)
     streams = [formats.read(path, pipeline.expecting(reading)) for path in paths]
@@ -184,4 +185,10 @@ def convert(
     with terminal.progress_bars(output):
         text = text_column[0] if text_column else None
         docs = sw.stream(file, format, encoding=encoding, offsets=offsets, text_column=text)
-        sw.write(review.mapped(docs, mapping, label), output, to, scheme=scheme)
+        sw.write(
+            review.mapped(docs, mapping, label),
+            output,
+            to,
+            scheme=scheme,
+            label=None if mapping else label,
+        )

@@ -125,8 +125,6 @@ def tags(
 def mapped(docs: Iterator["sw.Doc"], mapping: str | None, label: str | None) -> Iterator["sw.Doc"]:
     """The Docs after `convert --map`."""
     if mapping is None:
-        if label is not None:
-            raise sw.SpanwrightError("--label names the column to map. Add --map, or remove it.")
         return docs
     fine, _, coarse = mapping.partition(":")
     if not (fine and coarse):

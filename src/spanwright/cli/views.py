@@ -136,7 +136,9 @@ def show_explanation(explanation: "Explanation", top: int, as_json: bool) -> Non
     if as_json:
         print(json.dumps(explanation.to_dict()))
         return
-    for line in explanation.lines(top) or ["There is nothing to explain."]:
+    for line in explanation.lines(top) or [
+        "There is nothing to explain. Try a --text, or another one."
+    ]:
         style = "bold" if line[0] != " " else "red" if line.lstrip()[0] == "-" else "green"
         console().print(plain(line), style=style)
 

@@ -195,12 +195,12 @@ class Bagger:
         self._idle.append(scratch)
         return joined([*parts, *_dense(*streams[0], self.starts[-1])])
 
-    def name(self, row: int, extras: Sequence[str]) -> str:
+    def name(self, row: int, extras: Sequence[str], runs: bool = True) -> str:
         if row < self.group_count:
             return "bias"
         for table, start in zip(self.tables, self.starts, strict=False):
             if row < start + table.row_count:
-                return table.name(row - start, runs=True)
+                return table.name(row - start, runs)
         return "vector" if row < len(self.scales) - len(extras) else extras[row - len(self.scales)]
 
     def save(self, folder: Folder) -> dict[str, Any]:

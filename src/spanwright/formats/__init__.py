@@ -54,7 +54,7 @@ def usual_format(doc: Doc) -> str:
     """The format that a Doc was read from, if that can hold its layers."""
     if doc.layout:
         return doc.layout.format
-    if doc.sheet and not (doc.token_layers or doc.span_layers):
+    if doc.sheet and not (doc.token_layers or doc.span_layers.keys() - {CORRECTIONS}):
         return "tsv" if doc.sheet.delimiter == "\t" else "csv"
     is_plain = not (doc.meta or doc.token_layers or doc.choices)
     return "text" if is_plain and list(doc.span_layers) == [CORRECTIONS] else "jsonl"
@@ -62,7 +62,7 @@ def usual_format(doc: Doc) -> str:
 
 def _format_of(path: files.PathLike, head: list[str], options: Reading) -> str:
     by_name = format_of_name(path)
-    if by_name in ("jsonl", "conllu", "csv"):
+    if by_name in ("jsonl", "conllu") or (by_name == "csv" and not fasttext.recognises(head)):
         return by_name
     for name, module in ("conllu", conllu), ("jsonl", jsonl), ("fasttext", fasttext):
         if module.recognises(head):

@@ -15,6 +15,7 @@ from spanwright.files import MAX_LINE
 DELIMITERS = ",;\t|"
 _DECLARED = re.compile(r'"?sep=(.)"?\s*$')  # Excel's hint
 _NUMBER = re.compile(r"[-+]?[\d.,]+")
+_SYMBOL = re.compile(r"[A-Za-z_]+\d")  # Such as v1 or col2
 _TITLES = 10  # Rows that may stand above the header
 _SAMPLE = 300
 
@@ -80,16 +81,34 @@ def split_rows(lines: Iterable[str], delimiter: str, width: int, source: str) ->
         yield Row(number, cells)
 
 
-def _could_be_header(rows: list[Row], place: int) -> bool:
-    """No cell of a header comes again in its column, unless the whole header does."""
+def _stands_out(cell: str, below: list[str]) -> bool:
+    """Whether a cell is unlike the rest of its column, as a name would be."""
+    counts = Counter(filter(None, map(str.strip, below)))
+    if not cell.strip():
+        return False
+    if counts and all(map(_NUMBER.fullmatch, counts)) and not _NUMBER.fullmatch(cell.strip()):
+        return True
+    once = sum(count == 1 for count in counts.values())  # A new value is about this likely.
+    is_closed = counts.total() >= 10 and once <= counts.total() // 100
+    return is_closed or (once < counts.total() and bool(_SYMBOL.fullmatch(cell)))
+
+
+def _is_header(rows: list[Row], place: int, known: Collection[str]) -> tuple[bool, bool]:
+    """Whether this row is a header, and whether it has a name that we know."""
     cells = rows[place].cells
-    later = (row.cells for row in rows[place + 1 :] if row.cells != cells)
-    pairs = (pair for other in later for pair in zip(cells, other, strict=False))
-    return not any(a.strip() and a.strip() == b.strip() for a, b in pairs)
-
-
-def _is_name(cell: str) -> bool:
-    return len(cell.split()) <= 4 and not _NUMBER.fullmatch(cell.strip())
+    later = [row.cells for row in rows[place + 1 :] if row.cells != cells]
+    columns = [[row[n] for row in later if row[n:]] for n in range(len(cells))]
+    if cells == list(map(str, range(len(cells)))) and cells[1:]:  # As pandas numbers them
+        return True, False
+    if any(
+        x.strip() and x.strip() in map(str.strip, c) for x, c in zip(cells, columns, strict=True)
+    ):
+        return False, False
+    names = sum(cell.strip().lower() in known for cell in cells)
+    above = max((sum(map(bool, row.cells)) for row in rows[:place]), default=0)
+    if above >= sum(map(bool, cells)):  # Titles have fewer cells.
+        return names > 1, names > 1
+    return bool(names) or any(map(_stands_out, cells, columns)), bool(names)
 
 
 class Shape(NamedTuple):
@@ -115,25 +134,22 @@ class Shape(NamedTuple):
 
     @classmethod
     def _with(cls, head: list[str], delimiter: str, known: Collection[str]) -> "Shape":
-        found = (row for row in split_rows(head, delimiter, 0, "") if "".join(row.cells).strip())
-        rows = list(islice(found, _SAMPLE)) or [Row(1, [""])]
-        filled = [sum(map(bool, row.cells)) for row in rows[:_TITLES]]
-        named = [
-            place
-            for place, row in enumerate(rows[:_TITLES])
-            if any(x.strip().lower() in known for x in row.cells) and _could_be_header(rows, place)
+        filled = (row for row in split_rows(head, delimiter, 0, "") if "".join(row.cells).strip())
+        rows = list(islice(filled, _SAMPLE)) or [Row(1, [""])]
+        ((width, _),) = Counter(len(row.cells) for row in rows).most_common(1)
+        found = [
+            (*_is_header(rows, place, known), place) for place in range(min(len(rows), _TITLES))
         ]
-        if named:  # A title that is such a name has fewer cells than the header.
-            first = max(named, key=filled.__getitem__)
-            width, has_header = len(rows[first].cells), True
-        else:  # A title has one cell.
-            first = next((place for place, count in enumerate(filled) if count > 1), 0)
-            ((width, _),) = Counter(len(row.cells) for row in rows).most_common(1)
-            has_header = all(map(_is_name, rows[first].cells)) and _could_be_header(rows, first)
-            has_header &= len(rows) > first + 1 and len(rows[first].cells) == width
+        # A title may pass for a header too, but it has fewer cells.
+        headers = [
+            (named, len(list(filter(None, rows[p].cells))), -p) for fits, named, p in found if fits
+        ]
+        named, _, first = max(headers, default=(False, 0, 0))
+        first, has_header = -first, bool(headers) and (named or len(rows[-first].cells) == width)
+        first, width = first * has_header, len(rows[first].cells) if named else width
         data = [row.cells for row in rows[first + has_header :]]
         regularity = sum(len(cells) == width for cells in data) / len(data) if data else 1
         if not named and (width == 1 or regularity < 0.7):
             return cls(delimiter, 1, 1, None, False, [], 0)
         line, header = rows[first].line, rows[first].cells if has_header else None
-        return cls(delimiter, width, line, header, bool(named), data, regularity)
+        return cls(delimiter, width, line, header, named, data, regularity)

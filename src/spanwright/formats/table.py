@@ -2,14 +2,15 @@
 
 import json
 import re
+import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import chain
 from typing import Any
 
-from spanwright.doc import LABEL_NAMES, PAIR_NAMES, Doc, Sheet, find_name
-from spanwright.errors import CorpusError, choices, quoted
+from spanwright.doc import CORRECTIONS, LABEL_NAMES, PAIR_NAMES, Doc, Sheet, find_name
+from spanwright.errors import CorpusError, DataWarning, choices, quoted
 from spanwright.formats.cells import Shape, split_rows
 from spanwright.formats.options import Reading, Writing
 
@@ -23,17 +24,18 @@ _FORMULA = re.compile(
 def recognises(head: list[str], options: Reading, is_tsv: bool) -> bool:
     """Whether these lines are a table of texts, and not columns of words or plain text."""
     shape = Shape.of(head, "\t", options.names)
-    # Sentences of CoNLL end in blank lines, and its words rarely hold spaces.
-    is_spaced = 2 * sum(" " in "".join(map(str.strip, row)) for row in shape.rows) > len(shape.rows)
+    # Sentences of CoNLL end in blank lines, and its cells are a word or two.
+    longest = (max(len(cell.split()) for cell in row) for row in shape.rows)
+    has_texts = 2 * sum(words > 3 for words in longest) > len(shape.rows)
     has_gaps = sum(not line.strip() for line in head) > 2
     if options.documents and is_tsv:
-        return is_spaced or shape.is_named or not has_gaps
+        return has_texts or shape.is_named or not has_gaps
     if shape.regularity < 0.9 or shape.width < 2:
         return False
+    is_announced = shape.is_named and all(len(x.split()) < 4 for x in shape.header or ())
     if options.documents:
-        is_announced = shape.is_named or (options.labelled and shape.delimiter == "\t")
-        return is_announced and (is_spaced or not has_gaps)
-    return (shape.is_named or is_tsv) and is_spaced and not has_gaps
+        return (is_announced or options.labelled) and (has_texts or not has_gaps)
+    return (is_announced or is_tsv) and has_texts and not has_gaps
 
 
 def _names(shape: Shape) -> list[str]:
@@ -66,6 +68,14 @@ def _text_column(shape: Shape, names: list[str], options: Reading, source: str) 
         raise CorpusError(
             f"{source}: none of the columns ({', '.join(names)}) seems to hold texts. Name the one "
             "that does with --text-column."
+        )
+    rivals = [x for n, x in enumerate(names) if n != place and size(n)[1] > 2 * len(shape.rows)]
+    if rivals:
+        warnings.warn(
+            f"{source}: reading the texts in {names[place]}, and not in {', '.join(rivals)}. "
+            "Choose with --text-column.",
+            DataWarning,
+            stacklevel=2,
         )
     return names[place]
 
@@ -110,12 +120,14 @@ def _cell(value: object, delimiter: str) -> str:
 
 def _fields(doc: Doc) -> dict[str, Any]:
     """What the Doc was read with, and then what models have added."""
-    for layer in chain(doc.token_layers, doc.span_layers):
+    for layer in chain(doc.token_layers, doc.span_layers.keys() - {CORRECTIONS}):
         raise CorpusError(
             f"{doc.where()}: a table cannot hold the layer {quoted(layer)}. Write JSONL instead."
         )
     fields = dict.fromkeys(doc.sheet.names if doc.sheet else ()) | {doc.text_field: doc.text}
     fields |= doc.meta
+    if CORRECTIONS in doc.span_layers:
+        fields["predicted_corrected" if "corrected" in fields else "corrected"] = doc.corrected
     for name, choice in doc.choices.items():
         while find_name(name, fields) or find_name(f"{name}_probability", fields):
             name = f"predicted_{name}"

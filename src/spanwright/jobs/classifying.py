@@ -9,7 +9,7 @@ import numpy as np
 from spanwright import options, unicode
 from spanwright.arrays import bounds_of, ranges
 from spanwright.corpora import labelled_docs, require_examples
-from spanwright.doc import LABEL_NAMES, Doc, Label
+from spanwright.doc import LABEL_NAMES, Doc, Label, find_name
 from spanwright.errors import CorpusError, SpanwrightError, named
 from spanwright.features.bagger import Harvest
 from spanwright.features.conditions import read_conditions
@@ -147,7 +147,7 @@ def train(
     options.check_resources(resources, recipe)
     if fields[1:] and recipe.columns:
         raise SpanwrightError(f"pairs have no column ${recipe.columns[0]}. Remove that template.")
-    kept = ("text",) if is_unnamed(fields[0]) and not fields[1:] else fields
+    kept = ("text",) if is_unnamed(fields[0]) and text_column is None else fields
     reader = TextReader(kept, Tokenizer(), recipe, conditions and read_conditions(conditions))
     if held:
         texts += texts_of(held.items, fields if held.fields[1:] != fields[1:] else held.fields)
@@ -179,13 +179,21 @@ def evaluate(
 ) -> Report:
     """Of several layers, this scores the one that `label` names, or else the first."""
     layers = {k: a for k, a in model.annotators.items() if isinstance(a, TextAnnotator)}
-    layer = next(iter(layers))
-    if label is not None and len(layers) > 1:
-        layer = named("layer", str(label).lower(), {name.lower(): name for name in layers})
-    annotator, label = layers[layer], label if labels is None else None
-    usual = annotator.fields, [annotator.info.get("column", "")]
-    items, fields, values = read_examples(data, labels, label, text_column, reading, *usual)
-    name, known = layer if layer in values else next(iter(values)), set(annotator.labels)
+    columns = {name: annotator.info.get("column") or name for name, annotator in layers.items()}
+    layer = find_name(str(label), layers) or next(iter(layers))
+    wanted = (
+        None
+        if labels is not None
+        else columns[layer]
+        if label == layer and layers[layer].info.get("column")
+        else label
+    )
+    usual = layers[layer].fields, [columns[layer]]
+    items, fields, values = read_examples(data, labels, wanted, text_column, reading, *usual)
+    name = layer if layer in values else next(iter(values))
+    if label is not None and layers.keys() - {layer} and not find_name(str(label), layers):
+        layer = named("layer for the column", name, {column: k for k, column in columns.items()})
+    annotator, known = layers[layer], set(layers[layer].labels)
     gold = Labels.read(values[name], items, annotator.multiple, known).respelled(annotator.labels)
     gold.warn_of_missing(items, name or "labels")
     chosen = (annotator.reading(fields, None) if isinstance(items[0], Doc) else annotator).choose(
@@ -204,10 +212,15 @@ def score(gold: Any, predicted: Any, label: Any, predicted_label: Any, reading: 
         items = ours = as_items(gold, "gold")
         name, found, theirs = "labels", "labels", matching_labels(predicted, ours)
     else:
-        items, fields, values = read_examples(gold, None, label, None, reading)
-        ((name, ours),) = values.items()
-        docs = list(labelled_docs(predicted, replace(reading, documents=True, usual_text=fields)))
+        docs = list(labelled_docs(predicted, replace(reading, documents=True)))
         require_examples(len(docs), predicted)
+        scored = [
+            *docs[0].choices,
+            *(key for key in docs[0].fields if f"{key}_probability" in docs[0].fields),
+        ]
+        usual = [key.removeprefix("predicted_") for key in scored]
+        items, _, values = read_examples(gold, None, label, None, reading, (), usual)
+        ((name, ours),) = values.items()
         same_texts(items, docs)
         found, theirs = predicted_values(docs, name, predicted_label)
     right = Labels.read(ours, items, None).respelled()

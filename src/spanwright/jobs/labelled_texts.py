@@ -10,7 +10,7 @@ from spanwright.doc import LABEL_NAMES, PAIR_NAMES, Doc, Label
 from spanwright.errors import CorpusError, SpanwrightError, quoted
 from spanwright.formats import Reading
 from spanwright.formats.conll import is_unnamed
-from spanwright.tasks.labels import Labels, label_field, matching_labels, values_in
+from spanwright.tasks.labels import Labels, column_of_labels, matching_labels
 from spanwright.tasks.lists import as_items
 from spanwright.tasks.network import MAX_LABELS
 
@@ -43,6 +43,8 @@ def read_examples(
     if labels is not None and names:
         raise SpanwrightError("label names a column of a file. With lists, leave it out.")
     data, labels = options.unpaired(data, labels)
+    if hasattr(labels, "columns") and labels.shape[1] > 1:  # A table's columns are layers.
+        labels = {name: labels[name] for name in labels.columns}
     if labels is not None:
         items, layers = (
             as_items(data, "texts"),
@@ -62,8 +64,8 @@ def read_examples(
     if not columns and len(usual_texts) == 1 and usual_texts[0] in docs[0].meta.keys() - {"text"}:
         fields = tuple(usual_texts)
     wanted: list[str | None] = [*names] or [None]
-    keys = [label_field(docs, name, fields, (*usual, *LABEL_NAMES)) for name in wanted]
-    return Examples(docs, fields, {key: values_in(docs, key) for key in keys})
+    found = (column_of_labels(docs, name, fields, (*usual, *LABEL_NAMES)) for name in wanted)
+    return Examples(docs, fields, dict(found))
 
 
 def labels_to_learn(labels: Labels, column: str, items: Sequence[Any]) -> dict[str, Label]:

@@ -76,10 +76,14 @@ def read_examples(
 
 def _entry(doc: Doc) -> tuple[str, str, str]:
     words, senses, glosses = (
-        [doc.fields[key] for key in map(doc.find_field, names) if key and doc.fields[key]]
+        [
+            doc.fields[key]
+            for key in map(doc.find_field, names)
+            if key and doc.fields[key] not in ("", None)
+        ]
         for names in (WORD_NAMES, _SENSE_NAMES, _GLOSS_NAMES)
     )
-    if not (words and senses):
+    if not (words and senses and any(map(doc.find_field, _GLOSS_NAMES))):
         raise CorpusError(
             f"{doc.where()}: an inventory needs the columns word, sense and gloss, but this has "
             f"{', '.join(name for name, value in doc.fields.items() if value)}."

@@ -25,10 +25,12 @@ from spanwright.pipeline import Model
 from spanwright.tasks.batch import BATCH_CHARACTERS, Batch
 from spanwright.tasks.contexts import ContextReader
 from spanwright.tasks.marked import Uses
-from spanwright.tasks.restore import TOKENIZER, Accents, Capitals, Confusables, Restorer
+from spanwright.tasks.restore import TOKENIZER, Restorer
+from spanwright.tasks.restorers import Accents, Capitals, Confusables
 from spanwright.tasks.targets import Targets
 
 Sets = files.PathLike | Iterable[Iterable[str]]
+_JOINED, _ENDS_SENTENCE = 3, re.compile(r"[.!?…][\"'”’»)]*\s*$")
 
 
 def _read_sets(given: Sets) -> list[list[str]]:
@@ -58,6 +60,17 @@ def _sentences(item: Doc | Sequence[str]) -> list[str]:
     return [item.text] if item.bounds is None else [s.text for s in item.sentences]
 
 
+def _running(texts: Iterable[str]) -> Iterator[str]:
+    """Join a few lines at a time where one ends a sentence, so that some start in mid-text."""
+    run: list[str] = []
+    for text in texts:
+        run.append(text)
+        if len(run) == _JOINED or not _ENDS_SENTENCE.search(text[-5:]):
+            yield " ".join(run)
+            run = []
+    yield from [" ".join(run)] * bool(run)
+
+
 class _Passage(NamedTuple):
     """Some correct texts, worn down, and each of their tokens as it was written."""
 
@@ -70,7 +83,7 @@ def _passages(kind: type[Restorer], data: Any, reading: Reading) -> list[_Passag
     items = raw_items(data, replace(reading, labelled=False))
     texts = (unicodedata.normalize("NFC", text) for item in items for text in _sentences(item))
     passages = []
-    for some in batched(texts, lambda text: len(text) + 16, BATCH_CHARACTERS):
+    for some in batched(_running(texts), lambda text: len(text) + 16, BATCH_CHARACTERS):
         worn, whole = kind.worn(list(map(Doc, some))), "\0".join(some)
         passages.append(_Passage(worn, [whole[a:b] for a, b in worn.words.offsets.tolist()]))
     require_examples(len(passages), data)

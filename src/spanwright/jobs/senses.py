@@ -1,7 +1,7 @@
 """Train, evaluate and score classifiers of words in context."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,7 +11,7 @@ from spanwright import files, options
 from spanwright.arrays import Ints, numbered
 from spanwright.corpora import labelled_docs, require_examples
 from spanwright.doc import Doc
-from spanwright.errors import CorpusError, SpanwrightError, named
+from spanwright.errors import CorpusError, SpanwrightError, named, quoted
 from spanwright.features.bagger import Harvest
 from spanwright.features.glosses import Glosses
 from spanwright.features.recipe import Features, Recipe, read_templates
@@ -60,6 +60,7 @@ tag[0] & tag[1]
 tag[-1] & tag[1]
 """
 _NEAR = 4  # A bag of more offsets says what a text is about, which words' senses do not share.
+_FORMS = 12  # More than an irregular word has
 _MANY = 2_000  # From this many examples on, features that occur once are left out.
 
 
@@ -111,6 +112,23 @@ def learn(
     return kind(kind.default_layer, reader, bagger, chooser, info | {"column": None})
 
 
+def _check_forms(owners: Mapping[str, Counter[str]]) -> None:
+    """Marks that miss their word fall on many forms that look nothing like it."""
+    unlike, like = defaultdict[str, Counter[str]](Counter), Counter[str]()
+    for form, words in owners.items():
+        for word, count in words.items():
+            if form[:2] == word[:2] or word[:3] in form:
+                like[word] += count
+            else:
+                unlike[word][form] += count
+    for word, forms in unlike.items():
+        if len(forms) > _FORMS and forms.total() > like[word]:
+            raise CorpusError(
+                f"the marks of {quoted(word)} fall on {', '.join(map(quoted, list(forms)[:4]))} "
+                "and other words. Check the index or the offsets, which count from 0."
+            )
+
+
 def _targets(
     marked: list[Marked], senses: list[Any], entries: list[tuple[str, str, str]]
 ) -> Targets:
@@ -120,6 +138,7 @@ def _targets(
     for ((form, name), sense), count in Counter(zip(words, senses, strict=True)).items():
         counts[name or form][sense] += count
         owners[form][name or form] += count
+    _check_forms(owners)
     for word, sense, _ in entries:
         if str(sense) not in map(str, counts[word]):
             counts[word][sense] = 0

@@ -4,7 +4,7 @@ from spanwright.errors import named
 from spanwright.tasks.base import Annotator
 from spanwright.tasks.classify import Classifier, RuleClassifier
 from spanwright.tasks.lm import LanguageModel
-from spanwright.tasks.restore import RESTORERS
+from spanwright.tasks.restorers import RESTORERS
 from spanwright.tasks.rules import RuleAnnotator
 from spanwright.tasks.sense import SenseChooser
 from spanwright.tasks.sequence import SequenceAnnotator

@@ -37,14 +37,23 @@ class Chooser(NamedTuple):
         return self.odds.logits(self.head.scores(bags), allowed)
 
     def decisions(
-        self, bags: Bags, item: int, labels: Sequence[object], name: Namer, place: Decision
+        self,
+        bags: Bags,
+        item: int,
+        labels: Sequence[object],
+        name: Namer,
+        place: Decision,
+        leaning: Floats | None = None,
     ) -> Iterator[Decision]:
         """For each label that the item gets, `place` with the rest filled in."""
         logits = self.logits(bags.part(item, item + 1))
+        logits += 0 if leaning is None else leaning
         (chances,), (given,) = self.odds.probabilities(logits), self.odds.decide(logits)
         terms = self.head.evidence(bags, item) * self.odds.slopes
         terms[0] += self.odds.shifts
         names = list(map(name, bags.item(item)[0].tolist()))
+        if leaning is not None:
+            terms, names = np.vstack([terms, leaning]), [*names, "as written"]
         order = np.argsort(-logits[0], kind="stable").tolist()
         for label in [k for k in order if given[k]] or order[:1]:
             mine = [(n, w, 0.0) for n, w in zip(names, terms[:, label].tolist(), strict=True)]

@@ -238,6 +238,9 @@ class RuleClassifier(TextAnnotator):
             for r in self._holding(batch.docs)[0]
         ]
 
+    def strongest(self, layer: str, top: int) -> list[Strongest]:
+        return [Strongest(layer, "in order", [(name, 1.0) for name in self.conditions.names])]
+
     def save(self, folder: Folder) -> dict[str, Any]:
         return {"conditions": self.conditions.save(), "multiple": self.every, "fields": self.fields}
 

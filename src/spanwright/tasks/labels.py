@@ -7,6 +7,7 @@ import warnings
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
+from itertools import chain, groupby
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ from spanwright.tasks.lists import as_items
 
 _SEPARATORS = "|;,"
 _IDENTIFIER = re.compile(r"(.*[_ ])?(id|index|idx|file|date|url)", re.IGNORECASE)
+_LIST = re.compile(r"\s*\[\s*(['\"].*|\d+)?]\s*")
 _SAMPLE = 200
 
 
@@ -65,8 +67,22 @@ def values_in(docs: Sequence[Doc], name: str) -> list[Any]:
     ]
 
 
+def column_of_labels(
+    docs: Sequence[Doc], wanted: str | None, taken: Collection[str], usual: Sequence[str]
+) -> tuple[str, list[Any]]:
+    """The first file's field of labels, and every Doc's value. Files may differ in their layout."""
+    files = [list(some) for _, some in groupby(docs, lambda doc: doc.source if doc.line else "")]
+    names = [label_field(files[0], wanted, taken, usual)]
+    for some in files[1:]:
+        others = {some[0].text_field, *list(taken)[1:]} if docs[0].text_field in taken else taken
+        names.append(label_field(some, wanted, others, (names[0], *usual)))
+    return names[0], list(chain.from_iterable(map(values_in, files, names)))
+
+
 def matching_labels(labels: Any, items: Sequence[Any]) -> list[Any]:
     values = as_items(labels, "labels")
+    if getattr(labels, "ndim", 1) == 2 and labels.shape[1] > 1 and np.isin(labels, (0, 1)).all():
+        values = [np.flatnonzero(row).tolist() for row in values]  # An indicator matrix
     if len(values) != len(items) or not items:
         raise CorpusError(
             f"there are {counted(len(items), 'example')} and {counted(len(values), 'label')}. "
@@ -80,14 +96,16 @@ def _plain(value: Any) -> Label | None:
     value = value.item() if isinstance(value, np.generic) else value
     if isinstance(value, str):
         return unicodedata.normalize("NFC", value.strip()) or None
+    if type(value).__name__ == "NAType":  # pandas
+        return None
     if value is not None and not isinstance(value, int | float):
         raise TypeError(value)
     return value if value == value else None
 
 
-def _listed(value: Any) -> Any:
-    """A list for what spells one, as pandas saves it: ['a', 'b']."""
-    if isinstance(value, str) and re.fullmatch(r"\s*\[\s*(['\"\d].*)?]\s*", value):
+def _listed(value: Any, of_numbers: bool) -> Any:
+    """A list for what spells one, as pandas saves it: ['a', 'b']. [0, 10] may be one label."""
+    if isinstance(value, str) and (_LIST.fullmatch(value) or (of_numbers and value[:1] == "[")):
         with suppress(ValueError, SyntaxError, MemoryError, RecursionError):
             return ast.literal_eval(re.sub(r"'\s+'", "', '", value.strip()))
     return value.tolist() if isinstance(value, np.ndarray) else value
@@ -95,7 +113,9 @@ def _listed(value: Any) -> Any:
 
 def _parsed(value: Any, multiple: bool | None) -> Label | list[Label] | None:
     """One label, a list, or None. Raises TypeError for anything else."""
-    value = value if multiple is False and isinstance(value, str) else _listed(value)
+    value = (
+        value if multiple is False and isinstance(value, str) else _listed(value, bool(multiple))
+    )
     if not isinstance(value, list | tuple | set):
         return _plain(value)
     if multiple is False and len(value) > 1:
@@ -120,6 +140,7 @@ def _separator(labels: Collection[Label], is_sure: bool) -> str | None:
 
 def _spelling(name: str) -> str:
     """In a code as short as 'Tb', case may matter."""
+    name = {"true": "1", "false": "0"}.get(name.lower(), re.sub(r"^(-?\d+)\.0+$", r"\1", name))
     return unicodedata.normalize("NFKC", name).casefold().rstrip(".") if name[2:] else name
 
 
@@ -149,14 +170,21 @@ class Labels(NamedTuple):
                 wanted = "one label" if multiple is False else "a string, a number or a list"
                 found = f"the label is {quoted(values[place])}, but must be {wanted}"
                 raise CorpusError(f"{place_of(docs, place)}: {found}.") from None
+        if multiple is None and any(isinstance(x, list) for x in parsed):
+            return cls.read(values, docs, True, known)
         has_lists, mark = any(isinstance(x, list) for x in parsed), None
         cells = {x for x in parsed if isinstance(x, str) and x not in known}
         if multiple is not False and not has_lists:
             mark = _separator(cells, is_sure=bool(multiple))
+        if multiple is None and mark == "," and all(re.fullmatch(r"\d+(,\d+)?", x) for x in cells):
+            raise CorpusError(
+                f"a label such as {max(cells, key=len)} may be one number or two labels. Say "
+                "which, with --no-multilabel or --multilabel."
+            )
         split = (_parts(x, mark if isinstance(x, str) and x in cells else None) for x in parsed)
         sets = [tuple(dict.fromkeys(labels)) for labels in split]
         ids = np.fromiter(map(number.__getitem__, keys), np.int64, len(keys))
-        return cls(ids, sets, bool(has_lists or mark) if multiple is None else multiple)
+        return cls(ids, sets, bool(mark) if multiple is None else multiple)
 
     @property
     def labelled(self) -> Flags:

@@ -1,5 +1,6 @@
 """Examples of `sense` as arrays: batches of tokens, and the marked words among them."""
 
+import unicodedata
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -16,6 +17,10 @@ from spanwright.tasks.network import Inputs
 from spanwright.tokenizer import Tokenizer
 
 _ITEMS = 1 << 12
+
+
+def _folded(word: str) -> str:
+    return unicode.fold(unicodedata.normalize("NFC", " ".join(word.split())))
 
 
 class Uses(NamedTuple):
@@ -39,7 +44,7 @@ class Marked(NamedTuple):
         cls, inputs: Inputs, tokens: Ints, forms: Strings, names: Sequence[str | None]
     ) -> "Marked":
         positions, distinct = forms.distinct()
-        written = [unicode.fold(" ".join(form.split())) for form in distinct.column()]
+        written = [_folded(form) for form in distinct.column()]
         ids, called = numbered(names) if names else (0 * positions, [None])
         pairs, kinds = np.unique(positions * len(called) + ids, return_inverse=True)
         found = zip(*np.divmod(pairs, len(called)), strict=True)
@@ -47,7 +52,7 @@ class Marked(NamedTuple):
             inputs,
             tokens,
             kinds,
-            [(written[a], unicode.fold(called[b] or "") or None) for a, b in found],
+            [(written[a], _folded(called[b] or "") or None) for a, b in found],
         )
 
     def uses(self, numbers: dict[str, int]) -> tuple[Uses, Ints]:

@@ -97,11 +97,11 @@ def _by_index(doc: Doc, word: str | None, index: int) -> tuple[int, int]:
 
 
 def _by_name(doc: Doc, word: str) -> tuple[int, int]:
-    """Where it first occurs: whole, or with an ending, or anywhere in a script without spaces."""
-    plain = re.escape(word)
-    for pattern in (rf"\b{plain}\b", rf"\b{plain}\w{{1,3}}\b", plain)[: 2 + (word > "\u0e00")]:
-        if word and (match := re.search(pattern, doc.text, re.IGNORECASE)):
-            return match.span()
+    """Where it first occurs; or else the shortest word that differs only in its ending."""
+    edge, stem = "" if word > "\u0e00" else r"\b", word[: max(3, len(word) - 1)]
+    for pattern in re.escape(word) + edge, re.escape(stem) + r"\w{1,4}\b":
+        if word and (found := list(re.finditer(edge + pattern, doc.text, re.IGNORECASE))):
+            return min(found, key=lambda match: len(match[0])).span()
     raise CorpusError(
         f"{doc.where()}: {quoted(word)} is not in {quoted(doc.text)}. Give its start and end."
     )

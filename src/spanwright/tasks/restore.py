@@ -3,10 +3,10 @@
 Each kind wears a text down, and learns to choose among the forms that a worn word once had.
 """
 
-import unicodedata
+import re
 from abc import abstractmethod
-from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
@@ -26,39 +26,13 @@ from spanwright.tasks.targets import Targets
 from spanwright.tokenizer import Tokenizer
 
 TOKENIZER = Tokenizer(clitics=False, hyphens=True, elisions=True, sentences=False)
-_CASES = ("lower case", "Capitalised", "UPPER CASE")
-_STROKES = dict(zip("øØłŁđĐħĦı", "oOlLdDhHi", strict=True))
+_CODE = re.compile(r"\w[@_\\]\w|/\S*/|\w\w\.\w\w|^[/@#]\w")
 
 
-class _Translation(dict[int, str]):
-    """For `str.translate`. Each character stays one, so offsets hold."""
-
-    def __init__(self, change: Callable[[str], str]) -> None:
-        self._change = change
-
-    def __missing__(self, code: int) -> str:
-        self[code] = self._change(chr(code))[0]
-        return self[code]
-
-
-def _unaccented(char: str) -> str:
-    base, *marks = list(unicodedata.normalize("NFD", char))
-    return _STROKES.get(char) or (
-        base if base.isalpha() and all(map(unicodedata.combining, marks)) else char
-    )
-
-
-def _cased_like(form: str, word: str) -> str:
-    """A form in the case of the word that it replaces."""
-    if len(form) == len(word) and word != word.lower():
-        return "".join(a.upper()[0] if b.isupper() else a for a, b in zip(form, word, strict=True))
-    return (
-        form.upper()
-        if word[1:].isupper()
-        else form[:1].upper() + form[1:]
-        if word[:1].isupper()
-        else form
-    )
+def _in_code(text: str, start: int, end: int) -> bool:
+    """Whether a word is part of an address, a path or an identifier."""
+    before, after = text[max(0, start - 200) : end].split()[-1], text[start : end + 200].split()[0]
+    return bool(_CODE.search(before + after[end - start :]))
 
 
 @dataclass(eq=False)
@@ -81,7 +55,8 @@ class Restorer(SenseChooser):
     @classmethod
     def column(cls, senses: list[Any], word: str) -> int:
         """The column of the form in which a word is written; -1 if it has none."""
-        return senses.index(form) if (form := unicode.fold(word)) in senses else -1
+        forms = [form and unicode.fold(form) for form in senses]
+        return forms.index(form) if (form := unicode.fold(word)) in forms else -1
 
     @classmethod
     def worn(cls, docs: Sequence[Doc]) -> Batch:
@@ -103,8 +78,9 @@ class Restorer(SenseChooser):
         spans = zip(docs, found.by_doc(), strict=True)
         return [doc.text[start:end] for doc, (a, b) in spans for start, end in offsets[a:b]]
 
+    @abstractmethod
     def spelled(self, group: int, column: int, word: str) -> str:
-        return _cased_like(self.targets.senses[group][column], word)
+        """What takes the place of a word."""
 
     def shown(self, group: int, word: str) -> Sequence[object]:
         senses = self.targets.senses[group]
@@ -117,15 +93,20 @@ class Restorer(SenseChooser):
         recall = changes.pop("recall") if self.doubt and "recall" in changes else self.recall
         return replace(super().using(**changes), recall=recall)
 
+    def leaning(self, group: int, word: str) -> Floats | None:
+        """Most words are written as they were meant."""
+        if not self.doubt:
+            return None
+        logits = np.zeros(self.targets.table.shape[1], np.float32)
+        logits[self.column(self.targets.senses[group], word)] = min(50, self.doubt - self.recall)
+        return logits
+
     def choose(self, found: Found, words: list[str]) -> tuple[Ints, Floats]:
         """Each word's column, and its probability."""
         chances = self.chances(found.uses)
-        if self.doubt:  # Most words are written as they were meant.
-            senses = map(self.targets.senses.__getitem__, found.uses.groups.tolist())
-            chances[np.arange(len(words)), list(map(self.column, senses, words))] *= np.exp(
-                np.clip(self.doubt - self.recall, -50, 50)
-            )
-            chances /= chances.sum(axis=1, keepdims=True)
+        if self.doubt and words:
+            chances *= np.exp(np.array(list(map(self.leaning, found.uses.groups.tolist(), words))))
+            chances /= chances.sum(axis=1, keepdims=True) + np.float32(1e-30)
         return chances.argmax(axis=1), chances.max(axis=1)
 
     def is_settled(self, word: str) -> bool:
@@ -138,12 +119,10 @@ class Restorer(SenseChooser):
         words = self.written(docs, found)
         columns, sure = self.choose(found, words)
         forms = list(map(self.spelled, found.uses.groups.tolist(), columns.tolist(), words))
-        for doc, (first, last) in zip(batch.docs, found.by_doc(), strict=True):
-            changed = [
-                n
-                for n in range(first, last)
-                if forms[n] != words[n] and not self.is_settled(words[n])
-            ]
+        for doc, now, (first, last) in zip(batch.docs, docs, found.by_doc(), strict=True):
+            new = (n for n in range(first, last) if forms[n] != words[n])
+            open_ones = (n for n in new if not self.is_settled(words[n]))
+            changed = [n for n in open_ones if not _in_code(now.text, *found.offsets[n].tolist())]
             mine = SpanLayer(found.offsets[changed], [forms[n] for n in changed], sure[changed])
             doc.span_layers[CORRECTIONS] = _on_top(doc.span_layers.get(CORRECTIONS), mine)
 
@@ -181,109 +160,3 @@ def _on_top(earlier: SpanLayer | None, later: SpanLayer) -> SpanLayer:
             spans[start] = (start, end), label, score
     places, labels, scores = zip(*(spans[start] for start in sorted(spans)), strict=True)
     return SpanLayer(np.array(places, np.int64), list(labels), np.array(scores, np.float32))
-
-
-_NEARBY = """
-lower[-2,-1,1,2]
-lower[-2] & lower[-1]
-lower[-1] & lower[1]
-lower[1] & lower[2]
-suffix2[-1,1]
-"""
-
-
-class Accents(Restorer):
-    kind = "accents"
-    wear = _Translation(_unaccented)
-    templates = _NEARBY + "shape[-1..1]\nlower{-4..-1}\nprefix5{-15..-1,1..15}"
-
-    @classmethod
-    def targets_of(cls, counts: Counter[str], sets: Sequence[Sequence[str]]) -> Targets:
-        forms: dict[str, Counter[str]] = defaultdict(Counter)
-        for word, count in counts.items():
-            if not (word.isupper() and word.isascii()):  # Capitals often go without their accents.
-                forms[unicode.fold(word.translate(cls.wear))][unicode.fold(word)] += count
-        accented = {bare: some for bare, some in forms.items() if list(some) != [bare]}
-        return Targets.of(accented, {bare: bare for bare in accented})
-
-    def is_settled(self, word: str) -> bool:
-        return word.translate(self.wear) != word
-
-    def spelled(self, group: int, column: int, word: str) -> str:
-        form = self.targets.senses[group][column]  # Curly quotes and the like stay as typed.
-        kept = (a if a.isalpha() and a != "σ" else b for a, b in zip(form, word, strict=False))
-        return _cased_like("".join(kept), word) if len(form) == len(word) else word
-
-
-class Confusables(Restorer):
-    kind = "confusables"
-    templates = (
-        _NEARBY + "prefix2[1]\nshape[-1,1]\nlower{-4..-1}\nlower{1..4}\nprefix5{-15..-1,1..15}"
-    )
-    doubt = 3.0
-
-    @classmethod
-    def targets_of(cls, counts: Counter[str], sets: Sequence[Sequence[str]]) -> Targets:
-        folded: Counter[str] = Counter()
-        for word, count in counts.items():
-            folded[unicode.fold(word)] += count
-        found = {"/".join(words): Counter({w: folded[w] for w in words}) for words in sets}
-        targets = Targets.of(found, {word: "/".join(words) for words in sets for word in words})
-        return replace(targets, shared=False)
-
-
-class Capitals(Restorer):
-    """Word 0 stands for all that are unknown. A word may have a mixed form too, such as iPhone."""
-
-    kind = "capitals"
-    wear = _Translation(str.lower)
-    mixed = len(_CASES)  # The column of the mixed form
-    templates = _NEARBY + "shape[-1..1]\nsuffix3[0]\nprefix3[0]\nshape[-2] & shape[-1]"
-
-    @classmethod
-    def targets_of(cls, counts: Counter[str], sets: Sequence[Sequence[str]]) -> Targets:
-        found: dict[str, Counter[str]] = defaultdict(Counter)
-        for word, count in counts.items():
-            if word.lower() != word.upper():
-                found[unicode.fold(word.translate(cls.wear))][word] += count
-        words, senses, usual = [""], [list(_CASES)], [0]
-        for word, forms in sorted(found.items(), key=lambda item: -item[1].total()):
-            ranked = [form for form, _ in forms.most_common()]
-            words.append(word)
-            senses.append([*_CASES, *[x for x in ranked if cls.column([], x) < 0][:1]])
-            usual.append(cls.column(senses[-1], ranked[0]))
-        return Targets(
-            words, senses, usual, Targets.form_list({w: w for w in words[1:]}, words), True
-        )
-
-    @classmethod
-    def column(cls, senses: list[Any], word: str) -> int:
-        cases = cls._cases(word)
-        return cases.index(word) if word in cases else cls.mixed if word in senses else -1
-
-    @classmethod
-    def _cases(cls, word: str) -> list[str]:
-        lower = word.translate(cls.wear)
-        return [lower, lower[:1].upper() + lower[1:], lower.upper()]
-
-    @classmethod
-    def uses(cls, batch: Batch, targets: Targets) -> Found:
-        known = super().uses(batch, targets).uses
-        groups = np.zeros(len(batch.offsets), np.int32)
-        groups[known.focus] = known.groups
-        chars, offsets = batch.words
-        cased = np.append(0, np.cumsum(unicode.TABLE[chars, unicode.CLASS] & unicode.LOWER > 0))
-        focus = np.flatnonzero(cased[offsets[:, 1]] > cased[offsets[:, 0]])
-        return Found(Uses(known.inputs, focus, groups[focus]), batch.offsets[focus])
-
-    def spelled(self, group: int, column: int, word: str) -> str:
-        return (
-            str(self.targets.senses[group][column])
-            if column == self.mixed
-            else self._cases(word)[column]
-        )
-
-
-RESTORERS: dict[str, type[Restorer]] = {
-    kind.kind: kind for kind in (Accents, Capitals, Confusables)
-}

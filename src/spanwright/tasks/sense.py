@@ -159,12 +159,16 @@ class SenseChooser(Annotator):
         """The names of a word's senses, by column."""
         return list(self.targets.table[group])
 
+    def leaning(self, group: int, word: str) -> Floats | None:
+        """What the word's own form adds to each logit."""
+        return None
+
     def _namer(self, group: int) -> Namer:
         glosses = [f"overlap with the gloss of {sense}" for sense in self.targets.table[group]]
         own = f"target[0]={self.targets.words[group]} & "
 
         def name(row: int) -> str:
-            text = self.bagger.name(row, glosses[: self.bagger.extra_count])
+            text = self.bagger.name(row, glosses[: self.bagger.extra_count], runs=False)
             is_shared = "=" in text and not text.startswith(("target[0]", "overlap with"))
             return text.removeprefix(own) + " (any word)" * is_shared
 
@@ -177,7 +181,8 @@ class SenseChooser(Annotator):
             for item, (group, (start, end)) in zip(range(len(bags.groups)), places, strict=False):
                 place = Decision(layer, text[start:end], start, end, "", 0.0, None, None, [])
                 senses = self.shown(group, place.text)
-                decisions += self.chooser.decisions(bags, item, senses, self._namer(group), place)
+                name, leaning = self._namer(group), self.leaning(group, place.text)
+                decisions += self.chooser.decisions(bags, item, senses, name, place, leaning)
         return decisions
 
     def strongest(self, layer: str, top: int) -> list[Strongest]:

@@ -32,7 +32,8 @@ def _field(doc: Doc, name: str, is_only: bool) -> str:
     if key is None or not isinstance(value := doc.fields[key], str):
         raise CorpusError(
             f"{doc.where()}: there is no text in {quoted(name)}. This input has "
-            f"{', '.join(doc.fields)}; name its columns with --text-column."
+            f"{', '.join(doc.fields)}. Give both texts of a pair, or name their "
+            "columns with --text-column."
         )
     return value
 

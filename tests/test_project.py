@@ -22,7 +22,7 @@ LAYERS = [  # From the top down
     "tasks",
     "learn ngrams",
     "formats features decode metrics tokenizer",
-    "doc spans schemes modelfile files progress errors kernel simd index strings unicode arrays explanation weights tagsets bags",
+    "doc spans schemes modelfile files progress errors kernel simd index strings unicode arrays explanation weights tagsets bags trees",
 ]
 
 

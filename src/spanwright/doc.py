@@ -10,6 +10,7 @@ import numpy as np
 
 from spanwright.arrays import Floats, Ints, bounds_of
 from spanwright.errors import CorpusError, quoted
+from spanwright.trees import Tree
 
 
 class Span(NamedTuple):
@@ -128,6 +129,8 @@ class Doc:
     choices: dict[str, Choice] = field(default_factory=dict)
     text_field: str = "text"  # What its file called the text
     sheet: Sheet | None = None
+    trees: list[Tree] | None = None  # One for each sentence
+    multiwords: Ints | None = None  # (M, 2) ranges of words that are written as one token
 
     @classmethod
     def from_words(cls, words: Sequence[str], **layers: Sequence[str]) -> "Doc":
@@ -301,6 +304,7 @@ class Doc:
             self.text, self.offsets, self.bounds, self.forms, dict(self.token_layers),
             dict(self.token_scores), dict(self.span_layers), dict(self.meta),
             self.layout, self.source, self.line, dict(self.choices), self.text_field, self.sheet,
+            self.trees, self.multiwords,
         )  # fmt: skip
 
     def __repr__(self) -> str:

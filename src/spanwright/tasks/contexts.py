@@ -15,6 +15,7 @@ from spanwright.modelfile import Folder, field
 from spanwright.strings import Gatherer, Strings
 from spanwright.tasks.marked import Uses
 from spanwright.tasks.tag import Tagger
+from spanwright.tasks.tagged import load_tagger, save_tagger, tag_ids
 from spanwright.tasks.targets import Targets
 
 
@@ -34,8 +35,7 @@ class ContextReader:
         words[uses.focus] = uses.groups
         provided = {"target": self.targets.names.take(words)}
         if tagger := self.tagger:
-            scored = tagger.scores(inputs._replace(tokens=inputs.tokens.only(0)))
-            path = np.concatenate([tagger.best_path(scores, keep=False) for scores in scored])
+            path = tag_ids(tagger, inputs._replace(tokens=inputs.tokens.only(0)))
             provided["tag"] = Strings.of(tagger.states).take(path.astype(np.int64))
         return self.recipe.complete(*inputs, provided)
 
@@ -62,10 +62,7 @@ class ContextReader:
         self.targets.save(folder.folder("words"))
         if self.glosses:
             self.glosses.save(folder)
-        tagger = self.tagger and {
-            "layer": self.tagger.layer,
-            **self.tagger.save(folder.folder("tagger")),
-        }
+        tagger = self.tagger and save_tagger(self.tagger, folder.folder("tagger"))
         return {"glosses": bool(self.glosses), "tagger": tagger}
 
     @classmethod
@@ -76,7 +73,7 @@ class ContextReader:
         return cls(
             Recipe.load(record, folder, functions, where, provided_columns(bool(tagger))),
             targets,
-            Tagger.load(tagger, folder.folder("tagger"), functions, where) if tagger else None,
+            load_tagger(tagger, folder.folder("tagger"), functions, where) if tagger else None,
             Glosses.load(folder, targets.table.shape) if field(record, "glosses", bool) else None,
         )
 

@@ -67,6 +67,7 @@ class SequenceAnnotator(Annotator):
         self.functions, self.columns = self.network.recipe.functions, self.network.recipe.columns
         self.model: Layer = self.network.layers[self.place]
         self.shown = np.array(list(map(self.show, self.states)), object)
+        self.key = id(self.network), self.place, self.decoding  # Equal keys give equal paths.
         self.labels = sorted(set(self.shown))
 
     # What each task defines
@@ -211,7 +212,8 @@ class SequenceAnnotator(Annotator):
             if self.decoding.nbest:
                 for some in self._alternatives([scores], self.decoding.nbest):
                     found.append([alternative._asdict() for alternative in some])
-        self.fill(batch, layer, np.concatenate(paths), np.concatenate(probabilities))
+        batch.shared[self.key] = path = np.concatenate(paths)
+        self.fill(batch, layer, path, np.concatenate(probabilities))
         if self.decoding.nbest:
             owned = pairwise(batch.bounds.searchsorted(batch.doc_bounds).tolist())
             for doc, (first, last) in zip(batch.docs, owned, strict=True):

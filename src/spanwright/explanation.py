@@ -28,7 +28,7 @@ class Decision(NamedTuple):
     start: int
     end: int
     label: str
-    probability: float
+    probability: float | None  # None if the model has only scores
     runner_up: str | None  # None if no other labelling is allowed
     margin: float | None
     evidence: list[Evidence]  # The weightiest first
@@ -62,9 +62,8 @@ class Explanation:
         for d in self.decisions:
             text = d.text if len(d.text) <= 70 else d.text[:69] + "…"
             against = "" if d.margin is None else f", by {d.margin:.2f} over {d.runner_up}"
-            lines.append(
-                f"{d.layer}: {text} is {d.label} (probability {d.probability:.3f}){against}"
-            )
+            sure = "" if d.probability is None else f" (probability {d.probability:.3f})"
+            lines.append(f"{d.layer}: {text} is {d.label}{sure}{against}")
             several = len({e.token for e in d.evidence}) > 1
             lines += [
                 f"  {e.difference:+6.2f}  {e.name}" + f"  at {e.token}" * several

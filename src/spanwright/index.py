@@ -31,6 +31,20 @@ def id_of(slots: Ints, key: int) -> int:
 
 
 @inline
+def put(slots: Ints, key: int, value: int) -> None:
+    """Keep any value but 0 in place of a key's id. The table must have room."""
+    bucket, pair = _probe(slots, key)
+    slots[bucket, pair], slots[bucket, pair + 1] = key, value
+
+
+@kernel
+def _put_all(slots: Ints, keys: Ints, values: Ints) -> None:
+    for i in range(len(keys)):
+        fetch_ahead(slots, keys, i)
+        put(slots, keys[i], values[i])
+
+
+@inline
 def fetch_ahead(slots: Ints, keys: Ints, i: int) -> None:
     prefetch(slots, keys[np.uint64(min(i + _AHEAD, len(keys) - 1))] & (len(slots) - 1), 0)
 
@@ -68,8 +82,7 @@ def _move(old: Ints, slots: Ints) -> None:
     for line in old:
         for i in range(0, 8, 2):
             if line[i + 1]:
-                bucket, pair = _probe(slots, line[i])
-                slots[bucket, pair], slots[bucket, pair + 1] = line[i], line[i + 1]
+                put(slots, line[i], line[i + 1])
 
 
 class Index:
@@ -78,6 +91,13 @@ class Index:
     def __init__(self, expected: int = 0) -> None:
         self.slots: Ints = rows(1 << int(expected // 2).bit_length(), 8, np.int64)
         self.count = 0
+
+    @classmethod
+    def holding(cls, keys: Ints, values: Ints, room: int = 0) -> Ints:
+        """Slots for `id_of` that give these values, with room for this many keys in all."""
+        slots = cls(max(len(keys), room)).slots
+        _put_all(slots, keys, values)
+        return slots
 
     def add(self, keys: Ints) -> tuple[Ids, Ints]:
         """The id of each key, and the positions at which new keys first occur."""

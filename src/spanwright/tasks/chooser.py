@@ -128,6 +128,6 @@ def _reversed(decision: Decision) -> Decision:
     """An item with no label is explained by the one that it came nearest to."""
     return decision._replace(
         label=str(decision.runner_up), runner_up=decision.label,
-        probability=1 - decision.probability, margin=-(decision.margin or 0),
+        probability=1 - (decision.probability or 0), margin=-(decision.margin or 0),
         evidence=[e._replace(chosen=e.rival, rival=e.chosen) for e in decision.evidence],
     )  # fmt: skip

@@ -73,12 +73,12 @@ def _by_block(
     return results
 
 
-def fit(problem: Problem, learner: Learner, chosen: Ints, value: float, settings: Settings) -> Head:
+def fit(problem: Problem, learner: Learner, chosen: Ints, value: float, settings: Settings, step: float = _STEP) -> Head:
     if (train := learner.fit) is None:
         return Neighbours.of(problem, chosen)
 
     def weights(block: Block) -> Weights:
-        return Weights.rounded(next(train(block, [value])), block.count, _STEP)
+        return Weights.rounded(next(train(block, [value])), block.count, step)
 
     return learner.head(Weights.beside(_by_block(weights, problem, chosen, settings)))
 

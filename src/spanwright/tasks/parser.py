@@ -1,0 +1,204 @@
+"""What `dependencies` and `constituents` share: from words to labelled trees, and the reasons."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from spanwright.arrays import Ids, Ints, runs
+from spanwright.errors import SpanwrightError
+from spanwright.explanation import Decision, Evidence, Strongest
+from spanwright.features.templates import Functions
+from spanwright.features.tuples import Tuples
+from spanwright.modelfile import Folder, field, require, strings
+from spanwright.parsing import atoms, beam
+from spanwright.parsing.labeller import GROUPS, ArcFeatures
+from spanwright.parsing.perceptron import SCALE
+from spanwright.parsing.states import ACTIONS
+from spanwright.parsing.words import Words
+from spanwright.tasks.batch import Batch
+from spanwright.tasks.chooser import Chooser
+from spanwright.tasks.network import MAX_LABELS
+from spanwright.tasks.tag import Tagger
+from spanwright.tasks.tagged import batch_tags, load_tagger, save_tagger
+
+BEAM, MAX_BEAM = 16, 256
+MAX_STATES = 50_000_000  # That one sentence's search may need
+MAX_EXPLAINED = 300  # Words in a sentence
+_MARGIN = 110 * SCALE  # A parse that trails by more is dropped from the beam.
+_CHUNK = 1 << 12  # Arcs labelled at once
+
+
+@dataclass(eq=False)
+class Lexicon:
+    """Gives words their attributes. The three taggers give the tag, the fine tag and the role."""
+
+    words: Words
+    taggers: Sequence[Tagger]
+
+    def table(self, ids: Ids, tags: Sequence[Ids]) -> Ids:
+        """As parsing/atoms.py reads it"""
+        table = np.zeros((len(ids) + 1, len(atoms.ATTRIBUTES)), np.int32)
+        for column, values in enumerate([ids, *(some + 1 for some in tags)]):
+            table[:-1, column] = values
+        return table
+
+    def read(self, batch: Batch) -> Ids:
+        return self.table(self.words.ids(batch.words)[0], [batch_tags(x, batch) for x in self.taggers])
+
+    def tuples(self, of_states: Sequence[str], of_arcs: Sequence[str]) -> tuple[Tuples, Tuples]:
+        counts = [self.words.count, *(len(tagger.states) + 1 for tagger in self.taggers)]
+        return (
+            Tuples(of_states, atoms.sizes_of(atoms.STATE_WORDS, atoms.STATE_NUMBERS, counts)),
+            Tuples(of_arcs, atoms.sizes_of(atoms.ARC_WORDS, atoms.ARC_NUMBERS, counts)),
+        )
+
+    def value(self, atom: str, number: int) -> str:
+        attribute = atom.partition(".")[2]
+        if attribute not in atoms.ATTRIBUTES:
+            return str(number)
+        if attribute == "word" or not number:
+            return self.words.names[number]
+        return self.taggers[atoms.ATTRIBUTES.index(attribute) - 1].states[number - 1]
+
+
+class Parse(NamedTuple):
+    heads: Ints  # Within each sentence, from 1; 0 for its root
+    labels: list[list[str]]  # Each layer's, for all the words
+
+
+@dataclass(eq=False)
+class Parser:
+    lexicon: Lexicon
+    tuples: Tuples
+    features: Ints  # In rising order
+    weights: np.ndarray  # (features, actions)
+    arcs: ArcFeatures
+    choosers: list[Chooser]
+    labels: list[list[str]]
+
+    @cached_property
+    def _model(self) -> beam.Model:
+        return beam.Model.of(self.tuples.layout, self.features, self.weights)
+
+    def heads(self, words: Ids, bounds: Ints, width: int) -> Ids:
+        if (longest := int(np.diff(bounds).max(initial=0))) * 4 * (width + 1) > MAX_STATES:
+            raise SpanwrightError(
+                f"a sentence has {longest:,} words, but with a beam of {width} the limit is "
+                f"{MAX_STATES // (4 * width + 4):,}. Split it, or narrow the --beam."
+            )
+        return beam.parse(self._model, words, bounds, width, _MARGIN)
+
+    def parse(self, batch: Batch, width: int) -> Parse:
+        words, bounds = self.lexicon.read(batch), batch.bounds
+        heads, chosen = self.heads(words, bounds, width), [list[str]() for _ in self.choosers]
+        arcs = atoms.read_arcs(heads, bounds, words)
+        for first, last in runs(np.arange(len(heads) + 1), _CHUNK):
+            bags = self.arcs.bags(heads[first:last], arcs[first:last], first)
+            for found, chooser, names in zip(chosen, self.choosers, self.labels, strict=True):
+                found += np.array(names, object)[chooser.logits(bags).argmax(axis=1)].tolist()
+        return Parse(np.maximum(heads + 1 - bounds[:-1].repeat(np.diff(bounds)), 0), chosen)
+
+    def _terms(self, derivation: beam.Derivation) -> dict[tuple[int, int], int]:
+        """What each feature gave each action, in all."""
+        features = self.tuples.features(derivation.atoms)
+        rows, terms = self.features.searchsorted(features), defaultdict[tuple[int, int], int](int)
+        is_known = np.append(self.features, -1)[rows] == features
+        for row, step in zip(rows[is_known].tolist(), is_known.nonzero()[0].tolist(), strict=True):
+            action = int(derivation.actions[step])
+            terms[row, action] += int(self.weights[row, action])
+        return terms
+
+    def _term_name(self, row: int, action: int) -> str:
+        return f"{ACTIONS[action]}: {self.tuples.name(int(self.features[row]), self.lexicon.value)}"
+
+    def _attachments(
+        self, words: Ids, texts: list[str], places: list[Decision], width: int
+    ) -> Iterator[Decision]:
+        """Each word's head, against the best parse that the search finds without that arc."""
+        best = beam.derive(self._model, words, width, beam.Search(_MARGIN))
+        ours, names = self._terms(best), [*(f"under {text}" for text in texts), "the root"]
+        for word, (head, place) in enumerate(zip(best.heads.tolist(), places, strict=True)):
+            if len(places) == 1:
+                yield place._replace(label=names[head])
+                return
+            rival = beam.derive(self._model, words, width, beam.Search(_MARGIN, 0, word, head))
+            theirs = self._terms(rival)
+            evidence = [
+                Evidence("", self._term_name(*key), ours[key] / SCALE, theirs[key] / SCALE)
+                for key in sorted({*ours, *theirs})
+                if ours[key] != theirs[key]
+            ]
+            evidence.sort(key=lambda item: -abs(item.difference))
+            yield place._replace(
+                label=names[head], runner_up=names[rival.heads[word]],
+                margin=(best.score - rival.score) / SCALE, evidence=evidence,
+            )  # fmt: skip
+
+    def explain(self, batch: Batch, layer: str, width: int) -> Iterator[Decision]:
+        """For each word: its head, and then its label in the first layer."""
+        table, texts, offsets = self.lexicon.read(batch), batch.words.column(), batch.offsets.tolist()
+        for start, end in zip(batch.bounds[:-1].tolist(), batch.bounds[1:].tolist(), strict=True):
+            if end - start > MAX_EXPLAINED:
+                raise SpanwrightError(f"explain takes sentences of up to {MAX_EXPLAINED} words. Shorten it.")
+            words, bounds = table[np.r_[start:end, -1]], np.array([0, end - start])
+            places = [Decision(layer, texts[t], offsets[t][0], offsets[t][1], "", None, None, None, []) for t in range(start, end)]
+            heads = self.heads(words, bounds, width)
+            bags = self.arcs.bags(heads, atoms.read_arcs(heads, bounds, words), 0)
+            for word, attachment in enumerate(self._attachments(words, texts[start:end], places, width)):
+                yield attachment
+                found = self.choosers[0].decisions(bags, word, self.labels[0], self._arc_name, places[word])
+                yield from (decision._replace(probability=None) for decision in found)
+
+    def _arc_name(self, row: int) -> str:
+        return self.arcs.name(row, self.lexicon.value)
+
+    def strongest(self, layer: str, top: int) -> list[Strongest]:
+        found, centred = [], (self.weights - self.weights.mean(axis=1, keepdims=True)) / SCALE
+        for action, column in zip(ACTIONS, centred.T, strict=True):
+            rows = np.argsort(-column, kind="stable")[:top]
+            names = (self.tuples.name(x, self.lexicon.value) for x in self.features[rows].tolist())
+            found.append(Strongest(layer, action, list(zip(names, column[rows].tolist(), strict=True))))
+        chooser, rows = self.choosers[0], np.arange(GROUPS + 1, self.arcs.row_count)
+        labels = dict(enumerate(self.labels[0]))
+        return [*found, *chooser.strongest(rows, labels, self._arc_name, layer, "", top, chooser.head.table())]
+
+    def save(self, folder: Folder) -> dict[str, Any]:
+        self.lexicon.words.save(folder)
+        folder.put("feature_steps.i64", np.diff(self.features, prepend=0))
+        folder.put("action_weights.i16", self.weights)
+        folder.put("arc_features.i64", self.arcs.features)
+        layers = []
+        for number, (chooser, labels) in enumerate(zip(self.choosers, self.labels, strict=True)):
+            own = folder.folder(number)
+            own.put("allowed.u8", np.asarray(chooser.allowed))
+            layers.append({"labels": labels, **chooser.save(own)})
+        taggers = enumerate(self.lexicon.taggers)
+        return {
+            "taggers": [save_tagger(tagger, folder.folder(f"tagger{n}")) for n, tagger in taggers],
+            "state_templates": self.tuples.templates,
+            "arc_templates": self.arcs.tuples.templates,
+            "layers": layers,
+        }
+
+    @classmethod
+    def load(cls, record: dict[str, Any], folder: Folder, functions: Functions, where: str) -> "Parser":
+        records = enumerate(field(record, "taggers", list))
+        taggers = [load_tagger(x, folder.folder(f"tagger{n}"), functions, where) for n, x in records]
+        lexicon = Lexicon(Words.load(folder), taggers)
+        of_states, of_arcs = lexicon.tuples(strings(record, "state_templates"), strings(record, "arc_templates"))
+        features = np.cumsum(folder.get("feature_steps.i64"))
+        weights = folder.get("action_weights.i16").reshape(len(features), len(ACTIONS))
+        arcs = ArcFeatures(of_arcs, folder.get("arc_features.i64"))
+        require(of_states.is_valid(features) and of_arcs.is_valid(arcs.features), "a feature is wrong")
+        choosers, labels = [], [strings(layer, "labels") for layer in field(record, "layers", list)]
+        require(labels and all(0 < len(names) <= MAX_LABELS for names in labels), "the labels are wrong")
+        for number, names in enumerate(labels):
+            own = folder.folder(number)
+            allowed = own.get("allowed.u8", GROUPS, len(names)) > 0
+            choosers.append(Chooser.load(record["layers"][number], own, arcs.row_count, len(names), allowed))
+            require(allowed.any(axis=1).all() and not choosers[-1].multiple, "no label is allowed")
+        return cls(lexicon, of_states, features, weights, arcs, choosers, labels)

@@ -2,11 +2,28 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from typing import Any
 
-from spanwright.errors import CorpusError, quoted
+from spanwright.errors import CorpusError, counted, quoted
 
-_PIECE = re.compile(r"[()]|[^\s()]+")
-_ESCAPES = str.maketrans({"(": "-LRB-", ")": "-RRB-", " ": "\xa0"})
+ROUND, SQUARE = "()", "[]"
+TRACE = "-NONE-"  # The tag of an empty element
+COMMENTS = ("#", "%", ";", "*x*", "<")  # How a line between trees may start
+
+_NAMES = {"(": "-LRB-", ")": "-RRB-", "[": "-LSB-", "]": "-RSB-", "{": "-LCB-", "}": "-RCB-"}
+_BRACKETS = {name: bracket for bracket, name in _NAMES.items()}
+_NAME = re.compile("|".join(_BRACKETS))
+_ALL_ESCAPES = str.maketrans(_NAMES)
+_SPACES = dict.fromkeys(" \t\n\r\f\v", "\xa0")
+_ESCAPES = {
+    pair: str.maketrans(_SPACES | {bracket: _NAMES[bracket] for bracket in pair})
+    for pair in (ROUND, SQUARE)
+}
+_PIECES = {
+    ROUND: re.compile(r"[()]|[^\s()]+", re.ASCII),
+    SQUARE: re.compile(r"[\[\]]|[^\s\[\]]+", re.ASCII),
+}
+_FUNCTION_TAGS = re.compile(r"[-=].*")
 
 
 class Tree:
@@ -19,22 +36,12 @@ class Tree:
 
     @classmethod
     def parse(cls, text: str) -> "Tree":
-        """From the bracketed form."""
-        stack, opened = [cls("")], False
-        for piece in _PIECE.findall(text):
-            if piece == "(":
-                stack[-1].children.append(child := cls(""))
-                stack.append(child)
-            elif piece == ")" and stack[1:]:
-                stack.pop()
-            elif opened:
-                stack[-1].label = piece
-            else:
-                stack[-1].children.append(piece)
-            opened = piece == "("
-        if stack[1:] or len(stack[0].children) != 1 or isinstance(stack[0].children[0], str):
-            raise CorpusError(f"{quoted(text)} is not one bracketed tree. Balance its brackets.")
-        return stack[0].children[0]
+        """From the bracketed form, with round or square brackets."""
+        brackets = SQUARE if text.lstrip().startswith("[") else ROUND
+        trees = [tree for tree, _ in read_trees(text.split("\n"), quoted(text), brackets)]
+        if len(trees) != 1:
+            raise CorpusError(f"{quoted(text)} holds {counted(len(trees), 'tree')}. Give one.")
+        return trees[0]
 
     def walk(self) -> Iterator["Tree | str | None"]:
         """Each node as it opens, each word, and None as a node closes."""
@@ -44,33 +51,82 @@ class Tree:
             if isinstance(item, Tree):
                 stack += None, *reversed(item.children)
 
+    def leaves(self) -> Iterator[tuple[str, "Tree"]]:
+        """Each word or trace, with the node just above it."""
+        above: list[Tree] = []
+        for item in self.walk():
+            if isinstance(item, Tree):
+                above.append(item)
+            elif item is None:
+                above.pop()
+            else:
+                yield item, above[-1]
+
     @property
     def words(self) -> list[str]:
+        """All the leaves. For those that are not traces, ask the `bare` tree."""
         return [item for item in self.walk() if isinstance(item, str)]
 
     @property
     def tags(self) -> list[str]:
         """The label just above each word."""
-        tags, above = [], list[str]()
+        return [node.label for _, node in self.leaves()]
+
+    @property
+    def is_tag(self) -> bool:
+        """Whether this is a preterminal: a node over one word and nothing else."""
+        return len(self.children) == 1 and isinstance(self.children[0], str)
+
+    def bare(self) -> "Tree":
+        """A copy without traces, the nodes that they leave empty, function tags and indices."""
+        stack = [Tree("")]
         for item in self.walk():
             if isinstance(item, Tree):
-                above.append(item.label)
+                stack.append(Tree(item.label if item.is_tag else category(item.label)))
+            elif item is not None:
+                stack[-1].children.append(item)
+            elif (node := stack.pop()).children and node.label != TRACE:
+                stack[-1].children.append(node)
+        kept = stack[0].children
+        return kept[0] if kept and isinstance(kept[0], Tree) else Tree(category(self.label))
+
+    def spans(self, tags: bool = False) -> list[tuple[str, int, int]]:
+        """(label, start, end) in words for each phrase, and perhaps each tag; parents first."""
+        nodes: list[Tree] = []
+        ranges: list[list[int]] = []
+        still_open: list[list[int]] = []
+        position = 0
+        for item in self.walk():
+            if isinstance(item, Tree):
+                nodes.append(item)
+                ranges.append([position])
+                still_open.append(ranges[-1])
             elif item is None:
-                above.pop()
+                still_open.pop().append(position)
             else:
-                tags.append(above[-1])
-        return tags
+                position += 1
+        return [
+            (node.label, start, end)
+            for node, (start, end) in zip(nodes, ranges, strict=True)
+            if tags or not node.is_tag
+        ]
+
+    def bracketed(self, brackets: str = ROUND) -> str:
+        """On one line, with "()" or "[]". Such a bracket in a word is written -LRB- or the like."""
+        (opening, closing), escapes = tuple(brackets), _ESCAPES[brackets]
+        pieces = []
+        for item in self.walk():
+            if item is None:
+                pieces.append(closing)
+            elif isinstance(item, Tree):
+                pieces.append(f" {opening}{item.label.translate(escapes)}")
+            else:
+                word = item.translate(_ALL_ESCAPES) if isinstance(item, _Escaped) else item
+                pieces.append(f" {word.translate(escapes)}")
+        return "".join(pieces)[1:]
 
     def __str__(self) -> str:
-        pieces = (
-            ")"
-            if x is None
-            else f" ({x.label}"
-            if isinstance(x, Tree)
-            else f" {x.translate(_ESCAPES)}"
-            for x in self.walk()
-        )
-        return "".join(pieces)[1:]
+        return self.bracketed()
 
     def __repr__(self) -> str:
         return f"Tree({quoted(str(self), 200)})"
@@ -80,3 +136,85 @@ class Tree:
 
     def __hash__(self) -> int:
         return hash(str(self))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickle and copy a flat list, in which a label is a tuple of one."""
+        return _rebuilt, ([(x.label,) if isinstance(x, Tree) else x for x in self.walk()],)
+
+
+def _rebuilt(items: list[tuple[str] | str | None]) -> Tree | str:
+    stack = [Tree("")]
+    for item in items:
+        if isinstance(item, tuple):
+            stack[-1].children.append(child := Tree(item[0]))
+            stack.append(child)
+        elif item is None:
+            stack.pop()
+        else:
+            stack[-1].children.append(item)
+    return stack[0].children[0]
+
+
+class _Escaped(str):
+    """A word that was read with -LSB- or -LCB-. Treebanks differ, so it is written as it came."""
+
+    __slots__ = ()
+
+
+def _unescaped(piece: str) -> str:
+    word = _NAME.sub(lambda match: _BRACKETS[match[0]], piece)
+    return word if word == piece or word.translate(_ESCAPES[ROUND]) == piece else _Escaped(word)
+
+
+def category(label: str) -> str:
+    """A label without function tags and indices: NP for NP-SBJ-1, but -LRB- for -LRB-."""
+    return label if label.startswith(("-", "=")) else _FUNCTION_TAGS.sub("", label)
+
+
+def read_trees(lines: Iterable[str], source: str, brackets: str) -> Iterator[tuple[Tree, int]]:
+    """Each tree, and the number of its first line. Trees may share a line, or take many."""
+    (opening, closing), pieces = tuple(brackets), _PIECES[brackets].findall
+    stack: list[Tree] = []
+    first_line, wants_label = 0, False
+    for number, line in enumerate(lines, 1):
+        line = line.strip().lstrip("\ufeff")
+        if not stack and line.startswith(COMMENTS):
+            continue
+        for piece in pieces(line):
+            if piece == opening:
+                node = Tree("")
+                if stack:
+                    stack[-1].children.append(node)
+                else:
+                    first_line = number
+                stack.append(node)
+            elif not stack:
+                raise CorpusError(f"{source}:{number}: {_outside(piece, brackets, first_line)}")
+            elif piece == closing:
+                node = stack.pop()
+                if not stack:
+                    yield node, first_line
+            elif wants_label:
+                stack[-1].label = piece
+            else:
+                stack[-1].children.append(_unescaped(piece) if "B-" in piece else piece)
+            wants_label = piece == opening
+    if stack:
+        raise CorpusError(
+            f"{source}:{first_line}: the tree that starts here never ends. Add the missing "
+            f"{closing!r}, and write {_NAMES[opening]} for a {opening!r} that is a word."
+        )
+
+
+def _outside(piece: str, brackets: str, last_tree: int) -> str:
+    opening, closing = tuple(brackets)
+    if piece == closing and last_tree:
+        return (
+            f"there is one {closing!r} too many after the tree that starts on line {last_tree}. "
+            f"Remove it, and write {_NAMES[closing]} for a {closing!r} that is a word."
+        )
+    return (
+        f"{quoted(piece)} stands outside any tree. A tree looks like "
+        f"{opening}S {opening}NP Dogs{closing} {opening}VP bark{closing}{closing}, and a comment "
+        "starts with #."
+    )

@@ -8,7 +8,7 @@ from spanwright import files, schemes, spans
 from spanwright.arrays import batched
 from spanwright.doc import CORRECTIONS, Doc
 from spanwright.errors import CorpusError, named
-from spanwright.formats import conll, conllu, fasttext, folder, jsonl, table, text
+from spanwright.formats import bracketed, conll, conllu, fasttext, folder, jsonl, table, text
 from spanwright.formats.columns import Columns
 from spanwright.formats.offsets import UNITS
 from spanwright.formats.options import Reading, Writing
@@ -19,6 +19,8 @@ READERS: dict[str, Callable[[list[str], Iterator[str], str, Reading], Iterator[D
     "conll": conll.read,
     "conllu": conllu.read,
     "jsonl": jsonl.read,
+    "ptb": bracketed.read_round,
+    "brackets": bracketed.read_square,
     "csv": table.read_csv,
     "tsv": table.read_tsv,
     "fasttext": fasttext.read,
@@ -29,6 +31,8 @@ WRITERS: dict[str, Callable[[Iterable[Doc], Writing], Iterator[str]]] = {
     "conll": conll.write,
     "conllu": conllu.write,
     "jsonl": jsonl.write,
+    "ptb": bracketed.write_round,
+    "brackets": bracketed.write_square,
     "csv": table.write_csv,
     "tsv": table.write_tsv,
     "fasttext": fasttext.write,
@@ -39,6 +43,7 @@ NEED_TOKENS = ("conll", "conllu")
 _EXTENSIONS = {
     **dict.fromkeys((".conll", ".iob", ".iob2", ".bio"), "conll"),
     **dict.fromkeys((".jsonl", ".ndjson", ".json"), "jsonl"),
+    **dict.fromkeys((".ptb", ".mrg", ".tree", ".trees"), "ptb"),
     ".conllu": "conllu",
     ".csv": "csv",
     ".tsv": "tsv",
@@ -54,6 +59,9 @@ def usual_format(doc: Doc) -> str:
     """The format that a Doc was read from, if that can hold its layers."""
     if doc.layout:
         return doc.layout.format
+    if doc.trees is not None:
+        more_layers = doc.token_layers.keys() - {"xpos", "tags"}
+        return "jsonl" if more_layers or doc.span_layers or doc.choices or doc.meta else "ptb"
     if doc.sheet and not (doc.token_layers or doc.span_layers.keys() - {CORRECTIONS}):
         return "tsv" if doc.sheet.delimiter == "\t" else "csv"
     is_plain = not (doc.meta or doc.token_layers or doc.choices)
@@ -64,6 +72,8 @@ def _format_of(path: files.PathLike, head: list[str], options: Reading) -> str:
     by_name = format_of_name(path)
     if by_name in ("jsonl", "conllu") or (by_name == "csv" and not fasttext.recognises(head)):
         return by_name
+    if by_name in (None, "ptb") and (notation := bracketed.format_of(head, by_name)):
+        return notation
     for name, module in ("conllu", conllu), ("jsonl", jsonl), ("fasttext", fasttext):
         if module.recognises(head):
             return name

@@ -1,0 +1,78 @@
+"""Bracketed trees: round as in the Penn Treebank, or square as in textbooks."""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain, dropwhile, islice
+
+from spanwright.doc import Doc
+from spanwright.errors import CorpusError
+from spanwright.formats.options import Reading, Writing
+from spanwright.trees import COMMENTS, ROUND, SQUARE, TRACE, Tree, read_trees
+
+# A bracket inside a bracket, each with its label. Words may come between labels in capitals.
+_PENN = re.compile(r"\((\w[^\s()]*+)?\s*\([\w-][^\s()]*+\s*[^\s)]|\([A-Z]+ [^()\n]+\([A-Z]+ ")
+_SQUARE = re.compile(r"\[[^\W\d][^\s\[\]]*+\s*\[\w[^\s\[\]]*+\s*[^\s\]]|\[[A-Z]+ [^][\n]+\[[A-Z]+ ")
+
+
+def _beginning(head: list[str]) -> str:
+    lines = dropwhile(lambda line: not line or line.startswith(COMMENTS), map(str.strip, head))
+    return "\n".join(islice(lines, 10))
+
+
+def format_of(head: list[str], by_name: str | None) -> str | None:
+    """The notation of these lines, if they or their file's name show that they hold trees."""
+    text = _beginning(head)
+    if by_name == "ptb":
+        return "brackets" if text.startswith("[") else "ptb"
+    return "ptb" if _PENN.match(text) else "brackets" if _SQUARE.match(text) else None
+
+
+def tagged_words(tree: Tree) -> tuple[list[str], list[str]]:
+    """The words that are not traces, and their tags. A word without a preterminal has "_"."""
+    leaves = [(word, node) for word, node in tree.leaves() if node.label != TRACE]
+    return [word for word, _ in leaves], [node.label if node.is_tag else "_" for _, node in leaves]
+
+
+def to_doc(trees: list[Tree]) -> Doc:
+    """A Doc with a sentence for each tree."""
+    sentences = [tagged_words(tree) for tree in trees]
+    doc = Doc.from_sentences((words, None) for words, _ in sentences)
+    doc.token_layers["xpos"] = [tag for _, tags in sentences for tag in tags]
+    doc.trees = trees
+    return doc
+
+
+def _read(lines: Iterable[str], source: str, brackets: str) -> Iterator[Doc]:
+    for tree, line in read_trees(lines, source, brackets):
+        doc = to_doc([tree])
+        doc.source, doc.line = source, line
+        yield doc
+
+
+def read_round(
+    head: list[str], rest: Iterator[str], source: str, options: Reading
+) -> Iterator[Doc]:
+    return _read(chain(head, rest), source, ROUND)
+
+
+def read_square(
+    head: list[str], rest: Iterator[str], source: str, options: Reading
+) -> Iterator[Doc]:
+    return _read(chain(head, rest), source, SQUARE)
+
+
+def trees_of(doc: Doc) -> list[Tree]:
+    if doc.trees is None:
+        raise CorpusError(
+            f"{doc.where()}: there is no constituency tree here. Use a file of bracketed trees, "
+            "or annotate the text with a model of the task constituents."
+        )
+    return doc.trees
+
+
+def write_round(docs: Iterable[Doc], options: Writing) -> Iterator[str]:
+    return (tree.bracketed(ROUND) + "\n" for doc in docs for tree in trees_of(doc))
+
+
+def write_square(docs: Iterable[Doc], options: Writing) -> Iterator[str]:
+    return (tree.bracketed(SQUARE) + "\n" for doc in docs for tree in trees_of(doc))

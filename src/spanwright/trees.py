@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from copy import deepcopy
 from typing import Any
 
 from spanwright.errors import CorpusError, counted, quoted
@@ -125,6 +126,15 @@ class Tree:
                 pieces.append(f" {word.translate(escapes)}")
         return "".join(pieces)[1:]
 
+    def draw(self, format: str = "text", width: int = 80) -> str:
+        """A picture, as "text" that is laid out for this many columns, or as "svg"."""
+        from spanwright import drawing
+
+        return drawing.draw(self, format, width)
+
+    def _repr_svg_(self) -> str:
+        return self.draw("svg")
+
     def __str__(self) -> str:
         return self.bracketed()
 
@@ -164,6 +174,17 @@ class _Escaped(str):
 def _unescaped(piece: str) -> str:
     word = _NAME.sub(lambda match: _BRACKETS[match[0]], piece)
     return word if word == piece or word.translate(_ESCAPES[ROUND]) == piece else _Escaped(word)
+
+
+def retagged(trees: Iterable[Tree], tags: Iterable[str]) -> list[Tree]:
+    """Copies with these tags, one for each word that is not a trace, on their preterminals."""
+    copies, rest = deepcopy(list(trees)), iter(tags)
+    for tree in copies:
+        for _, node in tree.leaves():
+            if node.label != TRACE:
+                tag = next(rest)
+                node.label = tag if node.is_tag else node.label
+    return copies
 
 
 def category(label: str) -> str:
@@ -216,5 +237,5 @@ def _outside(piece: str, brackets: str, last_tree: int) -> str:
     return (
         f"{quoted(piece)} stands outside any tree. A tree looks like "
         f"{opening}S {opening}NP Dogs{closing} {opening}VP bark{closing}{closing}, and a comment "
-        "starts with #."
+        "starts with #. If the file is plain text, pass --from text."
     )

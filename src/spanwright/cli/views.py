@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise, zip_longest
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from spanwright.cli.terminal import console, plain
 from spanwright.errors import counted
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
     from spanwright import Doc, Model, Report
     from spanwright.explanation import Explanation
+    from spanwright.metrics.brackets import BracketReport
 
 _COLOURS = ("cyan", "green", "yellow", "magenta", "blue", "red")
 METRICS = {"accuracy": "Accuracy", "f1": "F1", "micro_f1": "Micro F1"}
@@ -91,6 +92,9 @@ def show_report(report: "Report", as_json: bool) -> None:
     if as_json:
         print(json.dumps(report.to_dict()))
         return
+    if report.task == "constituents":
+        _show_brackets(cast("BracketReport", report))
+        return
     is_spans, is_f1, total = report.task == "spans", report.metric != "accuracy", report.total
     unknown = counted(report.unknown_tokens or 0, "token")
     unit = {"tag": "token", "spans": "span", "classify": "text", "sense": "word"}[report.task]
@@ -115,6 +119,30 @@ def show_report(report: "Report", as_json: bool) -> None:
     print(
         plain(f"Compared {report.predicted_layer} with the gold {report.gold_layer}."), end="\n\n"
     )
+    _show_labels(report)
+
+
+def _show_brackets(report: "BracketReport") -> None:
+    total, tokens = report.total, counted(report.tokens or 0, "token")
+    figures = [
+        ("F1", report.score, f"of {counted(total.gold, 'bracket')}"),
+        ("Precision", total.precision, ""),
+        ("Recall", total.recall, ""),
+        (
+            "Complete match",
+            report.complete_match,
+            f"of {counted(report.sentences or 0, 'sentence')}",
+        ),
+        ("No crossing", report.no_crossing, ""),
+        ("Average crossing", report.average_crossing, "brackets in a sentence"),
+        ("Tagging accuracy", report.token_accuracy, f"of {tokens}, without punctuation"),
+    ]
+    show_table((name, f"{value:6.2f}", note) for name, value, note in figures)
+    print()
+    _show_labels(report)
+
+
+def _show_labels(report: "Report") -> None:
     show_table(
         (
             (name, f"{c.precision:.2f}", f"{c.recall:.2f}", f"{c.f1:.2f}", f"{c.gold:,}")
@@ -201,13 +229,35 @@ def _chosen(doc: "Doc") -> "Text":
     return line.append(plain(doc.text))
 
 
+def _drawings(doc: "Doc", layers: list[str], tagged: list[str]) -> Iterator[list[str]]:
+    """The lines of each tree that the model made. A dependency tree has the tags beside it."""
+    from spanwright.drawing import layout, text
+
+    if "dependencies" in layers and "head" in doc.token_layers:
+        notes = sorted(tagged or ["upos"], key=lambda layer: layer == "feats")  # It may wrap.
+        yield from (text.arcs(arcs, console().width) for arcs in layout.arcs_of(doc, notes))
+    if "trees" in layers:
+        yield from (text.tree(tree, console().width) for tree in doc.trees or ())
+
+
 def show_docs(docs: Iterable["Doc"], layers: list[str]) -> None:
+    """What the model's `layers` hold, but not what the input had."""
+    from rich.text import Text
+
     for doc in docs:
-        tagged = [layer for layer in layers if layer in doc.token_scores]
+        others = {"head", "deprel", *doc.span_layers, *doc.choices} - doc.token_scores.keys()
+        tagged = [name for name in layers if name in doc.token_layers and name not in others]
+        drawings = list(_drawings(doc, layers, tagged))
+        only_words = not (drawings or doc.choices or doc.span_layers.keys() & layers)
         if doc.choices:
             console().print(_chosen(doc))
         for layer in filter(doc.span_layers.__contains__, layers):
             shown = plain(doc.corrected) if layer == "corrections" else _marked(doc, layer)
             console().print(shown, end="\n\n" if tagged else "\n")
-        for line in _aligned(doc, tagged) if tagged else ():
-            console().print(line)
+        if only_words or (tagged and "dependencies" not in layers):
+            for line in _aligned(doc, tagged):
+                console().print(line)
+        for lines in drawings:
+            drawing = Text("\n".join(lines) + "\n")
+            drawing.highlight_regex("[─-┼]+", "cyan")
+            console().print(drawing, soft_wrap=True)

@@ -8,7 +8,17 @@ from spanwright import files, schemes, spans
 from spanwright.arrays import batched
 from spanwright.doc import CORRECTIONS, Doc
 from spanwright.errors import CorpusError, named
-from spanwright.formats import bracketed, conll, conllu, fasttext, folder, jsonl, table, text
+from spanwright.formats import (
+    bracketed,
+    conll,
+    conllu,
+    drawings,
+    fasttext,
+    folder,
+    jsonl,
+    table,
+    text,
+)
 from spanwright.formats.columns import Columns
 from spanwright.formats.offsets import UNITS
 from spanwright.formats.options import Reading, Writing
@@ -37,6 +47,8 @@ WRITERS: dict[str, Callable[[Iterable[Doc], Writing], Iterator[str]]] = {
     "tsv": table.write_tsv,
     "fasttext": fasttext.write,
     "text": text.write,
+    "tree": drawings.write_text,
+    "svg": drawings.write_svg,
 }
 NEED_TOKENS = ("conll", "conllu")
 
@@ -47,6 +59,7 @@ _EXTENSIONS = {
     ".conllu": "conllu",
     ".csv": "csv",
     ".tsv": "tsv",
+    ".svg": "svg",
 }
 _HEAD_LINES, _HEAD_CHARACTERS = 2_000, 1_000_000  # How much of a file tells its layout
 
@@ -60,7 +73,7 @@ def usual_format(doc: Doc) -> str:
     if doc.layout:
         return doc.layout.format
     if doc.trees is not None:
-        more_layers = doc.token_layers.keys() - {"xpos", "tags"}
+        more_layers = doc.token_layers.keys() - {"xpos"} or doc.token_scores
         return "jsonl" if more_layers or doc.span_layers or doc.choices or doc.meta else "ptb"
     if doc.sheet and not (doc.token_layers or doc.span_layers.keys() - {CORRECTIONS}):
         return "tsv" if doc.sheet.delimiter == "\t" else "csv"
@@ -70,7 +83,9 @@ def usual_format(doc: Doc) -> str:
 
 def _format_of(path: files.PathLike, head: list[str], options: Reading) -> str:
     by_name = format_of_name(path)
-    if by_name in ("jsonl", "conllu") or (by_name == "csv" and not fasttext.recognises(head)):
+    if by_name in ("jsonl", "conllu", "svg") or (
+        by_name == "csv" and not fasttext.recognises(head)
+    ):
         return by_name
     if by_name in (None, "ptb") and (notation := bracketed.format_of(head, by_name)):
         return notation
@@ -102,6 +117,8 @@ def read(path: files.PathLike, options: Reading) -> Iterator[Doc]:
         )
     name = options.format or _format_of(path, head, options)
     docs = named("input format", name, READERS)(head, lines, source, options)
+    if name in ("conll", "conllu"):
+        docs = map(bracketed.with_commented_trees, docs)
     yield from docs if name not in ("conll", "conllu", "jsonl") else _with_spans(docs)
 
 

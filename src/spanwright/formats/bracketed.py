@@ -1,8 +1,8 @@
 """Bracketed trees: round as in the Penn Treebank, or square as in textbooks."""
 
 import re
-from collections.abc import Iterable, Iterator
-from itertools import chain, dropwhile, islice
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, dropwhile, islice, pairwise, takewhile
 
 from spanwright.doc import Doc
 from spanwright.errors import CorpusError
@@ -10,8 +10,11 @@ from spanwright.formats.options import Reading, Writing
 from spanwright.trees import COMMENTS, ROUND, SQUARE, TRACE, Tree, read_trees
 
 # A bracket inside a bracket, each with its label. Words may come between labels in capitals.
-_PENN = re.compile(r"\((\w[^\s()]*+)?\s*\([\w-][^\s()]*+\s*[^\s)]|\([A-Z]+ [^()\n]+\([A-Z]+ ")
-_SQUARE = re.compile(r"\[[^\W\d][^\s\[\]]*+\s*\[\w[^\s\[\]]*+\s*[^\s\]]|\[[A-Z]+ [^][\n]+\[[A-Z]+ ")
+_PENN = re.compile(r"\((\w[^\s()]*+)?\s*\([^\s()]++\s*[^\s)]|\([A-Z]+ [^()\n]+\([A-Z]+ ")
+_SQUARE = re.compile(r"\[[^\W\d][^\s\[\]]*+\s*\[[^\s\[\]]++\s*[^\s\]]|\[[A-Z]+ [^][\n]+\[[A-Z]+ ")
+_COMMENT = "# constituency = "  # Before a sentence of CoNLL or CoNLL-U
+
+OtherLines = Sequence[tuple[int, str]]  # A sentence's, as a Layout keeps them
 
 
 def _beginning(head: list[str]) -> str:
@@ -40,6 +43,11 @@ def to_doc(trees: list[Tree]) -> Doc:
     doc.token_layers["xpos"] = [tag for _, tags in sentences for tag in tags]
     doc.trees = trees
     return doc
+
+
+def same_words(these: list[str], those: list[str]) -> bool:
+    """A tree is written with a no-break space for any space in a word, so those are alike."""
+    return these == those or [x.split() for x in these] == [x.split() for x in those]
 
 
 def _read(lines: Iterable[str], source: str, brackets: str) -> Iterator[Doc]:
@@ -76,3 +84,42 @@ def write_round(docs: Iterable[Doc], options: Writing) -> Iterator[str]:
 
 def write_square(docs: Iterable[Doc], options: Writing) -> Iterator[str]:
     return (tree.bracketed(SQUARE) + "\n" for doc in docs for tree in trees_of(doc))
+
+
+def _commented(lines: OtherLines) -> Tree | None:
+    for _, line in lines:
+        if line.startswith(_COMMENT):
+            try:
+                return Tree.parse(line.removeprefix(_COMMENT))
+            except CorpusError:  # Then it is a comment like any other.
+                break
+    return None
+
+
+def with_commented_trees(doc: Doc) -> Doc:
+    """Give a Doc the trees in its comments, if each sentence has one over its words."""
+    trees = []
+    sentences = doc.layout.other_lines if doc.layout else []
+    if not sentences or not any(line.startswith(_COMMENT) for _, line in sentences[0]):
+        return doc
+    for lines, (start, end) in zip(sentences, pairwise(doc.sentence_bounds.tolist()), strict=True):
+        tree = _commented(lines)
+        if tree is None or not same_words(tagged_words(tree)[0], doc.words[start:end]):
+            return doc
+        trees.append(tree)
+    doc.trees = trees
+    return doc
+
+
+def with_tree_comments(doc: Doc, sentences: Sequence[OtherLines]) -> Sequence[OtherLines]:
+    """Each sentence's other lines, with its tree as the last comment unless it is there."""
+    if not doc.trees or not sentences:
+        return sentences
+    changed = []
+    for tree, lines in zip(doc.trees, sentences, strict=True):
+        if _commented(lines) != tree:
+            lines = [item for item in lines if not item[1].startswith(_COMMENT)]
+            heading = takewhile(lambda item: not item[0] and not item[1][:1].isdigit(), lines)
+            lines.insert(len(list(heading)), (0, f"{_COMMENT}{tree}"))
+        changed.append(lines)
+    return changed

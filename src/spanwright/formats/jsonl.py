@@ -19,10 +19,12 @@ from spanwright.doc import (
     pairs,
 )
 from spanwright.errors import CorpusError, choices, counted, quoted
+from spanwright.formats import bracketed
 from spanwright.formats.blocks import comments
 from spanwright.formats.conll import is_unnamed
 from spanwright.formats.offsets import in_code_points, whole
 from spanwright.formats.options import Reading, Writing
+from spanwright.trees import Tree
 
 _SPAN_FIELDS = ("start", "end", "label", "score")
 _SPAN_LAYERS = ("entities", "senses", CORRECTIONS)
@@ -67,6 +69,9 @@ def from_record(record: object, where: str, options: Reading) -> Doc:
         )
     fields = dict(record)
     key = "tokens" if "tokens" in fields else "words"
+    parsed = _parsed(fields, where)
+    if parsed and key not in fields:
+        fields = {key: parsed.words, **parsed.token_layers, **fields}
     text_field = _text_field(fields, key, options, where)
     text = fields.pop(text_field) if isinstance(fields.get(text_field), str) else None
     if _is_list_of(fields.get(key), str):
@@ -79,6 +84,8 @@ def from_record(record: object, where: str, options: Reading) -> Doc:
         )
     else:
         doc = Doc(text)
+    if parsed:
+        _add_trees(doc, parsed, where)
     for name in list(fields):
         is_ours = name.rstrip("0123456789") == "spans"
         if is_ours or (name in _SPAN_LAYERS and _look_like_spans(fields[name])):
@@ -90,6 +97,27 @@ def from_record(record: object, where: str, options: Reading) -> Doc:
             doc.span_layers[name] = _span_layer(fields.pop(name), doc.text, where, options.offsets)
     doc.meta, doc.text_field = fields, text_field
     return doc
+
+
+def _parsed(fields: dict[str, Any], where: str) -> Doc | None:
+    """A Doc of the field "trees", which is taken out, if that holds bracketed trees."""
+    texts = fields.get("trees")
+    if not (texts and _is_list_of(texts, str) and texts[0].lstrip().startswith(("(", "["))):
+        return None
+    try:
+        return bracketed.to_doc([Tree.parse(text) for text in fields.pop("trees")])
+    except CorpusError as error:
+        raise CorpusError(f'{where}: in "trees", {error}') from None
+
+
+def _add_trees(doc: Doc, parsed: Doc, where: str) -> None:
+    if not bracketed.same_words(parsed.words, doc.words):
+        raise CorpusError(
+            f'{where}: the words of "trees" are not the "tokens". Give a tree for each sentence.'
+        )
+    if len(parsed.trees or ()) > 1 and not all(tree.bare().children for tree in parsed.trees or ()):
+        raise CorpusError(f'{where}: one of the "trees" has no words. Remove it.')
+    doc.trees, doc.bounds = parsed.trees, parsed.bounds
 
 
 def _text_field(fields: dict[str, Any], words: str, options: Reading, where: str) -> str:
@@ -220,7 +248,7 @@ def to_record(doc: Doc) -> dict[str, Any]:
         record["corrected"] = doc.corrected
     for name, layer in doc.span_layers.items():
         record[name] = _span_records(layer)
-    if doc.forms is not None or doc.token_layers:
+    if doc.forms is not None or doc.token_layers or doc.trees:
         bounds = doc.sentence_bounds.tolist()
         record["tokens"] = doc.words
         record["offsets"] = doc.token_offsets.tolist()
@@ -229,6 +257,8 @@ def to_record(doc: Doc) -> dict[str, Any]:
             record["tags" if name == doc.tag_layer and is_unnamed(name) else name] = values
         for name, scores in doc.token_scores.items():
             record[f"{name}_scores"] = _rounded(scores)
+    if doc.trees:
+        record["trees"] = list(map(str, doc.trees))
     if doc.layout and any(lines := comments(doc)):
         record["comments"] = [[line for _, line in sentence] for sentence in lines]
     for name, value in doc.meta.items():

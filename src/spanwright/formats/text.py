@@ -35,6 +35,7 @@ def write(docs: Iterable[Doc], options: Writing) -> Iterator[str]:
         if (
             doc.choices
             or doc.token_scores
+            or (doc.forms is None and (doc.trees or doc.token_layers))  # A model added them.
             or any(x.tokens is not None and not x.column for x in doc.span_layers.values())
         ):
             raise SpanwrightError(

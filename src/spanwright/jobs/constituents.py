@@ -1,0 +1,85 @@
+"""Train constituency parsers, and make them from grammars."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from itertools import chain
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from spanwright.errors import CorpusError, SpanwrightError, named, whole_number
+from spanwright.files import PathLike
+from spanwright.formats import Reading
+from spanwright.grammars.grammar import Grammar
+from spanwright.grammars.treebank import HORIZONTAL, VERTICAL, TreebankGrammar
+from spanwright.jobs.jackknife import train_tagger
+from spanwright.jobs.treebanks import bare_trees, evaluate, tagged_trees
+from spanwright.learn.problem import Settings
+from spanwright.pipeline import Model
+from spanwright.strings import Strings
+from spanwright.tasks.charts import GrammarParser, PcfgParser
+from spanwright.tasks.constituents import TreeAnnotator
+from spanwright.tasks.tag import Tagger
+from spanwright.tokenizer import Tokenizer, choose
+from spanwright.trees import Tree
+
+MAX_ORDER = 9
+_SAMPLE = 500  # Sentences that show the tokenizer what a sentence is
+
+
+class Job(NamedTuple):
+    """What a learner is given. The trees are bare, and each word has a tag."""
+
+    trees: list[Tree]
+    words: list[list[str]]
+    tags: list[list[str]]
+    tagger: Tagger  # Trained on those
+    settings: Settings
+    info: dict[str, Any]  # For the model to keep, with any options of the learner
+
+
+def _pcfg(job: Job) -> TreeAnnotator:
+    orders = job.info["vertical"], job.info["horizontal"]
+    grammar = TreebankGrammar.of(job.trees, job.tagger.states, *orders)
+    return PcfgParser(grammar, job.tagger, job.info | {"rules": len(grammar.rules.weights)})
+
+
+LEARNERS: dict[str, Callable[[Job], TreeAnnotator]] = {"pcfg": _pcfg}
+
+
+def _tokenizer(words: Iterable[str], sample: Sequence[str] = ()) -> Tokenizer:
+    counts = Counter(words)
+    return choose.for_tokens(Strings.of([*counts]), np.array([*counts.values()]), sample)
+
+
+def train(
+    data: Any, labels: Any = None, *, reading: Reading, settings: Settings,
+    credits: Iterable[str], dev: Any = None, learner: str = "pcfg", vectors: Any = None,
+    vertical: int | None = None, horizontal: int | None = None,
+) -> Model:  # fmt: skip
+    learn = named("learner of constituents", learner, LEARNERS)
+    info: dict[str, Any] = {"learner": learner, "dev_score": None}
+    if learner == "pcfg":
+        vertical = VERTICAL if vertical is None else vertical
+        horizontal = HORIZONTAL if horizontal is None else horizontal
+        info["vertical"] = whole_number("vertical", vertical, 1, MAX_ORDER)
+        info["horizontal"] = whole_number("horizontal", horizontal, 0, MAX_ORDER)
+    elif vertical is not None or horizontal is not None:
+        raise SpanwrightError("only the learner pcfg takes vertical and horizontal. Add it.")
+    trees = tagged_trees(data, labels, reading)
+    held_out = None if dev is None else [tree for tree, _ in bare_trees(dev, None, reading)]
+    words, tags = [tree.words for tree in trees], [tree.tags for tree in trees]
+    info |= {"sentences": len(trees), "tokens": sum(map(len, words))}
+    tagger = train_tagger(words, tags, settings, vectors=vectors)
+    parser = learn(Job(trees, words, tags, tagger, settings, info))
+    if held_out:
+        parser.info["dev_score"] = evaluate(parser, held_out, None, reading).score
+    return Model(_tokenizer(chain(*words), list(map(" ".join, words[:_SAMPLE]))), [parser], credits)
+
+
+def from_grammar(source: Grammar | PathLike) -> Model:
+    """What `sw.rules` does with a grammar."""
+    grammar = source if isinstance(source, Grammar) else Grammar(source)
+    if not grammar.words:
+        raise CorpusError("the grammar has no words. Put them in quotes: N -> 'dog'.")
+    return Model(_tokenizer(grammar.words), [GrammarParser(grammar)])

@@ -8,7 +8,7 @@ from timing import alternate, heading, row, seconds
 
 import spanwright as sw
 
-LENGTHS = (6, 10, 14)  # NLTK needs most of a minute for 20 words.
+LENGTHS = (6, 12)  # NLTK needs most of a minute for 20 words.
 
 
 def _nltk_grammar(trees: list):
@@ -47,7 +47,7 @@ def cky(options: argparse.Namespace, scratch: Path) -> None:
         for x in ("train", "test")
     )
     theirs = _nltk_grammar(train)
-    ours, peer = sw.Grammar(_text(theirs)), nltk.ViterbiParser(theirs)
+    ours, peer = sw.Grammar(_text(theirs)), nltk.ViterbiParser(theirs, max_time=None)
     known = set(ours.words)
     heading(f"Words ({len(ours.rules):,} rules)", "Spanwright", "NLTK", "Same best probability")
     for length in LENGTHS:

@@ -20,7 +20,7 @@ Vertical = Annotated[
     int | None,
     Option(
         metavar="N",
-        help="pcfg: 1 is plain, 2 (default) adds each phrase's parent, 3 its grandparent.",
+        help="pcfg: 1 is plain, 2 (default) adds parents and head tags, 3 grandparents.",
         rich_help_panel="Learning",
     ),
 ]

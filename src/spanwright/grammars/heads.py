@@ -57,14 +57,19 @@ def _searches(rule: str) -> list[Search]:
 
 
 def is_tag(node: Tree) -> bool:
-    """Whether a node of a treebank is a word's tag, and not a phrase."""
-    words = [child for child in node.children if isinstance(child, str)]
-    if not node.children or (words and len(node.children) > 1):
+    """Whether a node of a treebank is a word's tag. It is an error if it is no phrase either."""
+    if node.is_tag:
+        return True
+    if not node.children or len(subtrees(node)) < len(node.children):
         raise CorpusError(
             f"in {quoted(str(node))}, each word must be the only child of its tag, and each "
             "phrase must have words. Write them as in (NP (DT the) (NN dog))."
         )
-    return bool(words)
+    return False
+
+
+def subtrees(node: Tree) -> list[Tree]:
+    return [child for child in node.children if isinstance(child, Tree)]
 
 
 @dataclass
@@ -84,9 +89,8 @@ class Heads:
                 tags[node.label] += 1
                 wordlike[node.label] += any(map(str.isalnum, str(node.children[0])))
             elif len(node.children) > 1:
-                labels = (child.label for child in node.children if isinstance(child, Tree))
-                phrases[node.label, *labels] += 1
-        marks = frozenset(tag for tag in tags if 2 * wordlike[tag] < tags[tag] or "RB-" in tag)
+                phrases[node.label, *(child.label for child in subtrees(node))] += 1
+        marks = frozenset(tag for tag in tags if 2 * wordlike[tag] < tags[tag])
         rules = learned(phrases, marks)
         known_phrases = sum(count for labels, count in phrases.items() if labels[0] in _PENN)
         known_tags = sum(tags[tag] for tag in _PENN_TAGS | marks)

@@ -13,7 +13,7 @@ import numpy as np
 
 from spanwright.arrays import Floats, Ints
 from spanwright.decode.binary_rules import NONE, BinaryRules, from_rows
-from spanwright.grammars.heads import Heads, is_tag
+from spanwright.grammars.heads import Heads, subtrees
 from spanwright.grammars.parses import START, Parses
 from spanwright.modelfile import Folder, field, require, strings
 from spanwright.strings import Strings
@@ -54,16 +54,20 @@ def _count(
     rules, words = Counter[tuple[Key, ...]](), Counter[tuple[str, Key]]()
 
     def key(node: Tree, above: tuple[str, ...]) -> Key:
-        if is_tag(node):
-            return node.label, "tag", *above[: min(vertical - 1, 1)]
-        return node.label, "phrase", *above[: vertical - 1]
+        """The label; for a phrase its head's tag or "", and for a tag None; then the ancestors."""
+        if node.is_tag:
+            return node.label, None, *above[: min(vertical - 1, 1)]
+        children = subtrees(node)
+        head = children[heads(node.label, [child.label for child in children])]
+        mark = head.label if head.is_tag and vertical > 1 else ""
+        return node.label, mark, *above[: vertical - 1]
 
     for tree in trees:
         rules[(None,), key(tree, ())] += 1
         pending = [(tree, key(tree, ()))]
         while pending:
             node, symbol = pending.pop()
-            children = [child for child in node.children if isinstance(child, Tree)]
+            children = subtrees(node)
             if not children:
                 words[str(node.children[0]).lower(), symbol] += 1
                 continue

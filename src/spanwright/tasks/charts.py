@@ -94,11 +94,16 @@ def _contrast(parses: Parses) -> tuple[str, float, str | None, float | None, lis
     if not others:
         return str(tree), probability, None, None, []
     rival, theirs = others[0]
+    balance: dict[str, float] = {}  # A rule that only moves to other words is no evidence.
+    for use in ours | theirs:
+        balance[use.rule] = balance.get(use.rule, 0) + ours.get(use, 0) - theirs.get(use, 0)
     evidence = []
     for use in ours | theirs:
         words = " ".join(parses.words[use.start : use.end])
         evidence.append(Evidence(words, use.rule, ours.get(use, 0), theirs.get(use, 0)))
-    evidence = [item for item in evidence if abs(item.difference) > 1e-9]
+    evidence = [
+        item for item in evidence if min(abs(item.difference), abs(balance[item.name])) > 1e-9
+    ]
     evidence.sort(key=lambda item: -abs(item.difference))
     return str(tree), probability, str(rival), sum(item.difference for item in evidence), evidence
 

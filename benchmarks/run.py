@@ -15,6 +15,7 @@ from statistics import mean, median
 
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")  # Before NumPy loads
 
+from cky import cky
 from classifiers import classify, classify_learners
 from contexts import contexts
 from corpora import CORPORA, GUM, Corpus, Split, score, train
@@ -23,6 +24,7 @@ from learners import calibration, graphs, hmm, learners, vectors
 from peers import SPACY_ANNOTATE, SPACY_LOAD, CRFsuite, load_spacy
 from senses import senses
 from timing import added_memory, alternate, heading, in_fresh_process, row, seconds
+from tree_files import tree_files
 
 import spanwright as sw
 
@@ -184,7 +186,7 @@ SECTIONS = {
     section.__name__: section
     for section in (
         crfsuite, spacy, commands, scale, learners, hmm, vectors, graphs, calibration,
-        classify, classify_learners, senses, contexts, lm,
+        classify, classify_learners, senses, contexts, lm, tree_files, cky,
     )
 }  # fmt: skip
 

@@ -20,9 +20,9 @@ LAYERS = [  # From the top down
     "cli integrations __init__ __main__",
     "api options evaluation pipeline corpora review jobs",
     "tasks",
-    "learn ngrams parsing",
+    "learn ngrams grammars parsing",
     "formats features decode metrics tokenizer",
-    "doc spans schemes modelfile files progress errors kernel simd index strings unicode arrays explanation weights tagsets bags trees",
+    "doc spans schemes modelfile files progress errors kernel simd index strings unicode arrays explanation weights tagsets bags trees drawing",
 ]
 
 

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     )
     from spanwright.evaluation import evaluate, score
     from spanwright.features.vector_files import Embeddings, read_vectors
+    from spanwright.grammars.grammar import Grammar
     from spanwright.jobs.language import sample
     from spanwright.jobs.words import train_vectors
     from spanwright.metrics import Report
@@ -25,16 +26,17 @@ if TYPE_CHECKING:
     from spanwright.review import check, compare
     from spanwright.tagsets import tagset
     from spanwright.tokenizer import Tokenizer
+    from spanwright.trees import Tree
 
 __all__ = [
-    "CorpusError", "DataWarning", "Doc", "Embeddings", "Model", "ModelError", "Report", "Span",
-    "SpanwrightError", "TemplateError", "Token", "Tokenizer", "check", "compare", "evaluate",
-    "load", "read", "read_vectors", "rules", "sample", "score", "stream", "tagset", "train",
-    "train_vectors", "write",
+    "CorpusError", "DataWarning", "Doc", "Embeddings", "Grammar", "Model", "ModelError", "Report",
+    "Span", "SpanwrightError", "TemplateError", "Token", "Tokenizer", "Tree", "check", "compare",
+    "evaluate", "load", "read", "read_vectors", "rules", "sample", "score", "stream", "tagset",
+    "train", "train_vectors", "write",
 ]  # fmt: skip
 _MODULES = (
     "errors", "doc", "corpora", "tagsets", "pipeline", "evaluation", "options", "api", "review",
-    "jobs.language", "jobs.words",
+    "grammars.grammar", "jobs.language", "jobs.words",
 )  # fmt: skip
 
 

@@ -14,7 +14,8 @@ from spanwright.features.recipe import Features
 from spanwright.features.rule_files import Rules
 from spanwright.features.templates import Functions
 from spanwright.formats import Reading
-from spanwright.jobs import classifying, language, restoring, senses, tagging
+from spanwright.grammars.grammar import Grammar
+from spanwright.jobs import classifying, constituents, language, restoring, senses, tagging
 from spanwright.jobs.marked_words import Inventory
 from spanwright.pipeline import Model
 from spanwright.tasks import lists
@@ -29,6 +30,7 @@ _TRAINERS: dict[str, Callable[..., Model]] = {
     "classify": classifying.train,
     "sense": senses.train,
     "lm": language.train,
+    "constituents": constituents.train,
 }
 _COMMON = ("task", "data", "credits", "threads", "seed", "format", "encoding", "offsets")
 
@@ -67,6 +69,8 @@ def train(
     restore: str | None = None,
     confusable: restoring.Sets | None = None,
     order: int | None = None,
+    vertical: int | None = None,
+    horizontal: int | None = None,
     credits: Iterable[str] = (),
     threads: int | None = None,
     seed: int = 0,
@@ -111,17 +115,19 @@ def rules(
     conditions: Rules | None = None,
     multilabel: bool = False,
     inventory: Inventory | None = None,
+    grammar: Grammar | files.PathLike | None = None,
 ) -> Model:
     """A model that needs no training.
 
     gazetteer, patterns  mark the spans that they match
     conditions           label a text by the first rule that holds or, with `multilabel`, by all
     inventory            chooses the sense whose gloss shares most with a word's context
+    grammar              parses with a CFG or PCFG: a Grammar, its text or its file
     """
     finds_spans = gazetteer is not None or patterns is not None
-    if finds_spans + (conditions is not None) + (inventory is not None) != 1:
+    if finds_spans + sum(kind is not None for kind in (conditions, inventory, grammar)) != 1:
         raise SpanwrightError(
-            "give one kind of rules: a gazetteer and patterns, or conditions, or an inventory."
+            "give one kind of rules: a gazetteer and patterns, conditions, inventory or grammar."
         )
     if conditions is not None:
         layer = "labels" if multilabel else "label"
@@ -130,6 +136,8 @@ def rules(
         )
     if multilabel:
         raise SpanwrightError("only conditions take multilabel. Leave it out.")
+    if grammar is not None:
+        return constituents.from_grammar(grammar)
     if inventory is not None:
         return train("sense", None, learner="lesk", inventory=inventory)  # type: ignore[arg-type]
     return Model(

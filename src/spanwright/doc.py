@@ -307,6 +307,12 @@ class Doc:
             self.trees, self.multiwords,
         )  # fmt: skip
 
+    def draw(self, format: str = "text", width: int = 80) -> str:
+        """Its constituency and dependency trees, as "text" this many columns wide, or as "svg"."""
+        from spanwright import drawing
+
+        return drawing.draw(self, format, width)
+
     def __repr__(self) -> str:
         layers = [*self.token_layers, *self.span_layers, *self.choices]
         return f"Doc({quoted(self.text)}, layers={layers})"

@@ -12,7 +12,7 @@ from spanwright.corpora import Source, are_lists, labelled_docs, require_example
 from spanwright.doc import Doc
 from spanwright.errors import DataWarning, SpanwrightError, named
 from spanwright.formats import Reading
-from spanwright.jobs import classifying, language, restoring, senses
+from spanwright.jobs import classifying, language, restoring, senses, tree_scores, treebanks
 from spanwright.metrics import Report
 from spanwright.options import are_labels, with_text
 from spanwright.pipeline import Model, load
@@ -54,6 +54,8 @@ def evaluate(
     last = model.annotators.get(str(label), model.annotators[model.layers[-1]])
     if last.task == "classify":
         return _checked(classifying.evaluate(model, gold, labels, label, text_column, reading))
+    if last.task == "constituents":
+        return treebanks.evaluate(last, gold, labels, reading)
     reading = with_text(reading, text_column)
     if last.task == "lm" or isinstance(last, Restorer):
         if labels is not None or label not in (None, last.layer):
@@ -128,8 +130,10 @@ def score(
 
     Unless `predicted_label` names it, the predicted layer is the one that is new or changed.
     """
-    named("task to score", task, dict.fromkeys((*TASKS, "classify", "sense")))
+    named("task to score", task, dict.fromkeys((*TASKS, "classify", "sense", "constituents")))
     reading = Reading(format, encoding, offsets, True)
+    if task == "constituents":
+        return tree_scores.score(gold, predicted, label, predicted_label, reading)
     if task not in TASKS:
         module = classifying if task == "classify" or are_labels(gold) else senses
         return _checked(module.score(gold, predicted, label, predicted_label, reading))

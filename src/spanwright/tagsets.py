@@ -7,6 +7,7 @@ from itertools import chain, islice
 
 from spanwright.doc import Doc
 from spanwright.errors import CorpusError, SpanwrightError, choices, quoted
+from spanwright.trees import retagged
 
 _BLANK = "_"  # CoNLL-U's "no value"
 _SAMPLE = 200  # Docs that show which column holds the tags
@@ -184,6 +185,8 @@ class TagSet:
                     f"{self.name}` lists the tags."
                 )
         doc.token_layers[name] = [mapping[tag] for tag in doc.token_layers[name]]
+        if doc.trees and name == "xpos":
+            doc.trees = retagged(doc.trees, doc.token_layers[name])
         # Tags such as O and U may have been read as spans.
         doc.span_layers = {k: v for k, v in doc.span_layers.items() if v.column != name}
         return doc

@@ -7,7 +7,7 @@ import sys
 import warnings
 from typing import Any
 
-from spanwright.cli import language, making, review, words
+from spanwright.cli import grammars, language, making, review, words
 from spanwright.cli.commands import app
 from spanwright.errors import SpanwrightError
 
@@ -15,6 +15,7 @@ app.registered_commands[:0] = making.app.registered_commands  # They come first 
 app.add_typer(review.app)
 app.add_typer(words.app)
 app.add_typer(language.app)
+app.add_typer(grammars.app)
 
 
 def _say(kind: str, message: object) -> None:

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from typer import Option, Typer
 
 import spanwright as sw
-from spanwright.cli import language, terminal, views
+from spanwright.cli import grammars, language, terminal, views
 from spanwright.cli import options as opt
 
 app = Typer()
@@ -85,6 +85,8 @@ def train(
         str | None, _learning("FILE", "hmm: each word's tags; FILE is then text.")
     ] = None,
     order: language.Order = None,
+    vertical: grammars.Vertical = None,
+    horizontal: grammars.Horizontal = None,
     credit: Annotated[
         list[str] | None, Option(metavar="TEXT", help="A credit for the data, kept in the model.")
     ] = None,
@@ -122,10 +124,12 @@ def train(
             text_column=text_column, conditions=conditions, inventory=inventory, tagger=tagger,
             restore=restore, confusable=confusable, multilabel=multilabel, weighting=weighting,
             credits=credit or (), threads=threads, seed=seed,
+            vertical=vertical, horizontal=horizontal,
             format=format, encoding=encoding, offsets=offsets,
         )  # fmt: skip
         model.save(output)
     show = language.show_training if task == "lm" else views.show_training
+    show = grammars.show_training if task == "constituents" else show
     show(model, output, time.perf_counter() - started)
 
 
@@ -139,12 +143,13 @@ def rules(
         bool, Option("--multilabel", help="Give the label of every condition that holds.")
     ] = False,
     inventory: opt.Inventory = None,
+    grammar: grammars.GrammarFile = None,
 ) -> None:
-    """Make a model from gazetteers and patterns, conditions or glosses, with no training."""
-    inputs = [*(gazetteer or []), *(patterns or []), *(conditions or []), inventory]
+    """Make a model from gazetteers, patterns, conditions, glosses or a grammar, untrained."""
+    inputs = [*(gazetteer or []), *(patterns or []), *(conditions or []), inventory, grammar]
     opt.check_output(output, inputs, is_model=True)
     with terminal.progress_bars():
         sw.rules(
             gazetteer=gazetteer, patterns=patterns, conditions=conditions, multilabel=multilabel,
-            inventory=inventory,
+            inventory=inventory, grammar=grammar,
         ).save(output)  # fmt: skip

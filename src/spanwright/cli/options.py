@@ -39,7 +39,8 @@ From = Annotated[
     Option(
         "--from",
         metavar="FORMAT",
-        help="conll, conllu, jsonl, csv, tsv, fasttext, text (a document a line) or paragraphs.",
+        help="conll, conllu, jsonl, ptb, brackets, csv, tsv, fasttext, text (a document a line) "
+        "or paragraphs.",
         rich_help_panel=_READING,
     ),
 ]
@@ -55,7 +56,11 @@ Offsets = Annotated[
     ),
 ]
 To = Annotated[
-    str | None, Option(metavar="FORMAT", help="conll, conllu, jsonl, csv, tsv, fasttext or text.")
+    str | None,
+    Option(
+        metavar="FORMAT",
+        help="conll, conllu, jsonl, ptb, brackets, csv, tsv, fasttext, text; tree or svg to draw.",
+    ),
 ]
 Output = Annotated[
     str, Option("-o", "--output", metavar="FILE", help="Where to write.", show_default=False)

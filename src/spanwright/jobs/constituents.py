@@ -12,7 +12,11 @@ from spanwright.files import PathLike
 from spanwright.formats import Reading
 from spanwright.grammars.grammar import Grammar
 from spanwright.grammars.treebank import HORIZONTAL, VERTICAL, TreebankGrammar
-from spanwright.jobs.jackknife import train_tagger
+from spanwright.jobs.jackknife import jackknifed, train_tagger
+from spanwright.jobs.parsers import Tagged, train_parser
+from spanwright.grammars import reduction
+from spanwright.grammars.heads import Heads
+from spanwright.tasks.dependencies import ReducedParser
 from spanwright.jobs.treebanks import bare_trees, evaluate, tagged_trees
 from spanwright.learn.problem import Settings
 from spanwright.pipeline import Model
@@ -44,7 +48,15 @@ def _pcfg(job: Job) -> TreeAnnotator:
     return PcfgParser(grammar, job.tagger, job.info | {"rules": len(grammar.rules.weights)})
 
 
-LEARNERS: dict[str, Callable[[Job], TreeAnnotator]] = {"pcfg": _pcfg}
+def _perceptron(job: Job) -> TreeAnnotator:
+    rules = Heads.of(job.trees)
+    heads, *layers = zip(*(reduction.encode(tree, rules) for tree in job.trees), strict=True)
+    tagged = Tagged(job.tagger, jackknifed(job.tagger, job.words, job.tags, job.settings))
+    parser = train_parser(job.words, heads, layers, [tagged], job.settings)
+    return ReducedParser(parser, job.info, "constituents")
+
+
+LEARNERS: dict[str, Callable[[Job], TreeAnnotator]] = {"perceptron": _perceptron, "pcfg": _pcfg}
 
 
 def _tokenizer(words: Iterable[str], sample: Sequence[str] = ()) -> Tokenizer:
@@ -54,7 +66,7 @@ def _tokenizer(words: Iterable[str], sample: Sequence[str] = ()) -> Tokenizer:
 
 def train(
     data: Any, labels: Any = None, *, reading: Reading, settings: Settings,
-    credits: Iterable[str], dev: Any = None, learner: str = "pcfg", vectors: Any = None,
+    credits: Iterable[str], dev: Any = None, learner: str = "perceptron", vectors: Any = None,
     vertical: int | None = None, horizontal: int | None = None,
 ) -> Model:  # fmt: skip
     learn = named("learner of constituents", learner, LEARNERS)

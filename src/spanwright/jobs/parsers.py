@@ -47,7 +47,7 @@ def _roles(heads: Ids, labels: Sequence[str]) -> list[str]:
 
 def train_parser(
     words: Sentences, heads: Sequence[Sequence[int]], layers: Sequence[Sentences],
-    tags: Sequence[Tagged], settings: Settings, vectors: Any = None,
+    tags: Sequence[Tagged], settings: Settings,
 ) -> Parser:  # fmt: skip
     """Heads count from 1, with 0 for each sentence's one root. The first layer labels the arcs.
 
@@ -67,6 +67,7 @@ def train_parser(
             f"is {MAX_LABELS:,}. Simplify them."
         )
     roles = unflatten(_roles(gold, list(chain(*layers[0]))), bounds)
+    vectors = tags[0].tagger.network.recipe.resources.vector if tags else None
     guessed = Tagged.learn(words, roles, settings, vectors=vectors)
     taggers, ids = zip(*[(tags or [guessed])[n] for n in (0, -1)], guessed, strict=True)
 
@@ -77,8 +78,8 @@ def train_parser(
     trainer = Trainer(of_states.layout, table, unknown, bounds, gold, settings.seed)
     for _ in islice(trainer.passes(), settings.iterations or PASSES):
         pass
-    features, weights = trainer.averaged()
+    (features, weights), crossing = trainer.averaged(), trainer.crossing
     del trainer
     arcs, learned = labeller.learn(of_arcs, gold, atoms.read_arcs(gold, bounds, table), numbers, settings)
     choosers = [Chooser(*layer) for layer in learned]
-    return Parser(lexicon, of_states, features, weights, arcs, choosers, list(labels))
+    return Parser(lexicon, of_states, features, weights, crossing, arcs, choosers, list(labels))

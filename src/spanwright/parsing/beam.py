@@ -25,12 +25,13 @@ _STAY = 4  # What a complete parse does while others go on
 class Model(NamedTuple):
     layout: Ints
     table: Ints
+    actions: int  # A bit for each that it may take. Without SWAP, no arcs cross.
 
     @classmethod
-    def of(cls, layout: Ints, features: Ints, weights: np.ndarray, room: int = 0) -> "Model":
+    def of(cls, layout: Ints, features: Ints, weights: np.ndarray, crossing: bool, room: int = 0) -> "Model":
         """`weights` is (features, 4) whole numbers."""
         values = weights.astype(np.int64) @ (1 << BITS * np.arange(4)) + PRESENT
-        return cls(layout, Index.holding(keys_of(features), values, room))
+        return cls(layout, Index.holding(keys_of(features), values, room), 15 if crossing else 15 ^ 1 << system.SWAP)
 
 
 class Work(NamedTuple):
@@ -116,7 +117,7 @@ def search(model: Model, work: Work, how: Search, words: Ids, gold: Ids, start: 
         count = 0
         for n in range(size):
             state = beam[n]
-            allowed = system.moves(states, state, start, end)
+            allowed = system.moves(states, state, start, end) & model.actions
             if not allowed:
                 count = _offer(offers, count, scores[state], state, _STAY)
                 continue

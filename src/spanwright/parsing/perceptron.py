@@ -122,7 +122,8 @@ class Trainer:
         self._usable = np.flatnonzero(np.diff(self._action_bounds) < 4 * np.diff(bounds))
         self._work = Work.of(int(np.diff(bounds).max()), WIDTH, len(layout))
         self._store = _Store.with_room(1)
-        self._table = self._store.ids
+        self.crossing = bool((self._actions == system.SWAP).any())
+        self._model = Model(layout, self._store.ids, 0)
 
     def _make_room(self, words: int) -> None:
         """An update follows two paths of at most four steps for each word."""
@@ -130,7 +131,7 @@ class Trainer:
         if needed > len(self._store.features):
             store = self._store = _Store.with_room(max(needed, 2 * int(self._store.count[0])), self._store)
             known = slice(store.count[0])
-            self._table = Model.of(self._layout, store.features[known], store.weights[known], len(store.features)).table
+            self._model = Model.of(self._layout, store.features[known], store.weights[known], self.crossing, len(store.features))
 
     def passes(self) -> Iterator[float]:
         """Each pass over the data, as the share of sentences that it got wrong."""
@@ -143,7 +144,8 @@ class Trainer:
             ends = bounds_of(lengths[order])
             for first, last in runs(ends, min(_CHUNK, 1 + ends[-1] // 1000)):
                 self._make_room(ends[last] - ends[first])
-                model = Model(self._layout[random.random(len(self._layout)) >= DROPOUT], self._table)
+                shown = self._layout[random.random(len(self._layout)) >= DROPOUT]
+                model = self._model._replace(layout=shown)
                 self._time += 1
                 wrong += _train(
                     model, self._store, self._work, Search(MARGIN, COST), words, self._bounds,

@@ -2,6 +2,7 @@
 
 from spanwright.errors import named
 from spanwright.tasks.base import Annotator
+from spanwright.tasks.charts import GrammarParser, PcfgParser
 from spanwright.tasks.classify import Classifier, RuleClassifier
 from spanwright.tasks.lm import LanguageModel
 from spanwright.tasks.restorers import RESTORERS
@@ -14,7 +15,7 @@ from spanwright.tasks.tag import Tagger
 TASKS: dict[str, type[SequenceAnnotator]] = {"tag": Tagger, "spans": SpanFinder}
 _OTHERS = RuleAnnotator, Classifier, RuleClassifier, SenseChooser, LanguageModel
 KINDS: dict[str, type[Annotator]] = {**TASKS, **RESTORERS}  # As model files name them
-KINDS |= {kind.kind: kind for kind in _OTHERS}
+KINDS |= {kind.kind: kind for kind in (*_OTHERS, GrammarParser, PcfgParser)}
 
 
 def task_named(name: str) -> type[SequenceAnnotator]:

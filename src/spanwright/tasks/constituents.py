@@ -25,7 +25,7 @@ def by_doc(batch: Batch, values: list[Any]) -> list[tuple[Doc, list[Any]]]:
 
 def list_batches(given: Lists) -> list[Batch]:
     """A Doc for each list of words. An empty list has no sentence."""
-    given._replace(sentences=()).only_items("constituents")
+    given._replace(sentences=()).only_items("a parser")
     docs = []
     for number, words in enumerate(lists.as_lists(given.sentences, "sentences")):
         docs.append(Doc.from_words(list(words)))

@@ -1,8 +1,8 @@
-"""The task `dependencies`: each word's head and relation."""
+"""The task `dependencies`, and `constituents` by way of it."""
 
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -12,20 +12,25 @@ from spanwright.explanation import Decision, Strongest
 from spanwright.features.templates import Functions
 from spanwright.modelfile import Folder, field, require
 from spanwright.tasks.base import Annotator, Lists
-from spanwright.tasks.batch import Batch, set_tokens
+from spanwright.tasks.batch import Batch
+from spanwright.tasks.tag import fill_tokens
+from spanwright.tasks.tagged import batch_tags
+from spanwright.tasks.constituents import TreeAnnotator, list_batches, sentences_of
+from spanwright.grammars import reduction
+from spanwright.trees import Tree
 from spanwright.tasks.parser import BEAM, MAX_BEAM, Parser
 
 
 @dataclass(eq=False)
-class DependencyParser(Annotator):
-    """Fills the token layers "head" and "deprel", as CoNLL-U has them."""
+class _Parsing(Annotator):
+    """What the two annotators with a Parser share."""
 
-    task = kind = "dependencies"
+    layer_count: ClassVar[int]  # Of the parser's labels
 
     parser: Parser
     info: dict[str, Any]
+    layer: str
     beam: int = BEAM
-    layer: str = "dependencies"
 
     def __post_init__(self) -> None:
         self.labels, self.functions = self.parser.labels[0], {}
@@ -33,18 +38,6 @@ class DependencyParser(Annotator):
     def using(self, **changes: Any) -> Self:
         width = whole_number("beam", changes.pop("beam", self.beam), 1, MAX_BEAM)
         return replace(super().using(**changes), beam=width)
-
-    def annotate(self, batch: Batch, layer: str) -> None:
-        heads, (relations,) = self.parser.parse(batch, self.beam)
-        spelled = np.array(list(map(str, range(heads.max(initial=0) + 1))), object)[heads].tolist()
-        for doc, (first, last) in zip(batch.docs, pairwise(batch.doc_bounds.tolist()), strict=True):
-            set_tokens(doc, "head", spelled[first:last])
-            set_tokens(doc, "deprel", relations[first:last])
-
-    def predict(self, given: Lists) -> list[Any]:
-        batch = Batch.of_words(given.only_items(self.task))
-        heads, (relations,) = self.parser.parse(batch, self.beam)
-        return unflatten(list(zip(heads.tolist(), relations, strict=True)), batch.doc_bounds)
 
     def _has_no_scores(self) -> SpanwrightError:
         return SpanwrightError("the parser gives no probabilities. explain() shows its margins.")
@@ -61,5 +54,38 @@ class DependencyParser(Annotator):
     @classmethod
     def load(cls, record: dict[str, Any], folder: Folder, functions: Functions, where: str) -> Self:
         parser, width = Parser.load(record, folder, functions, where), field(record, "beam", int)
-        require(1 <= width <= MAX_BEAM and len(parser.labels) == 1, "the settings are wrong")
-        return cls(parser, field(record, "training", dict), width, field(record, "layer", str))
+        require(1 <= width <= MAX_BEAM and len(parser.labels) == cls.layer_count, "the settings are wrong")
+        return cls(parser, field(record, "training", dict), field(record, "layer", str), width)
+
+
+class DependencyParser(_Parsing):
+    """Fills the token layers "head" and "deprel", as CoNLL-U has them."""
+
+    task = kind = "dependencies"
+    layer_count = 1
+
+    def annotate(self, batch: Batch, layer: str) -> None:
+        heads, (relations,) = self.parser.parse(batch, self.beam)
+        numerals = np.array(list(map(str, range(heads.max(initial=0) + 1))), object)
+        fill_tokens(batch, "head", numerals[heads].tolist(), None)
+        fill_tokens(batch, "deprel", relations, None)
+
+    def predict(self, given: Lists) -> list[Any]:
+        found: list[Any] = []
+        for batch in list_batches(given):
+            heads, (relations,) = self.parser.parse(batch, self.beam)
+            found += unflatten(list(zip(heads.tolist(), relations, strict=True)), batch.doc_bounds)
+        return found
+
+
+class ReducedParser(_Parsing, TreeAnnotator):
+    """Its arcs say which phrases they make. See grammars/reduction.py."""
+
+    kind = "reduced"
+    layer_count = 2
+
+    def trees(self, batch: Batch) -> list[Tree]:
+        (heads, layers), tagger = self.parser.parse(batch, self.beam), self.parser.lexicon.taggers[0]
+        tags = np.array(tagger.states, object)[batch_tags(tagger, batch)].tolist()
+        columns = (unflatten(column, batch.bounds) for column in (tags, heads.tolist(), *layers))
+        return list(map(reduction.decode, sentences_of(batch), *columns))

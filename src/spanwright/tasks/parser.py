@@ -76,13 +76,14 @@ class Parser:
     tuples: Tuples
     features: Ints  # In rising order
     weights: np.ndarray  # (features, actions)
+    crossing: bool  # Whether arcs may cross
     arcs: ArcFeatures
     choosers: list[Chooser]
     labels: list[list[str]]
 
     @cached_property
     def _model(self) -> beam.Model:
-        return beam.Model.of(self.tuples.layout, self.features, self.weights)
+        return beam.Model.of(self.tuples.layout, self.features, self.weights, self.crossing)
 
     def heads(self, words: Ids, bounds: Ints, width: int) -> Ids:
         if (longest := int(np.diff(bounds).max(initial=0))) * 4 * (width + 1) > MAX_STATES:
@@ -181,6 +182,7 @@ class Parser:
             "taggers": [save_tagger(tagger, folder.folder(f"tagger{n}")) for n, tagger in taggers],
             "state_templates": self.tuples.templates,
             "arc_templates": self.arcs.tuples.templates,
+            "crossing": self.crossing,
             "layers": layers,
         }
 
@@ -201,4 +203,4 @@ class Parser:
             allowed = own.get("allowed.u8", GROUPS, len(names)) > 0
             choosers.append(Chooser.load(record["layers"][number], own, arcs.row_count, len(names), allowed))
             require(allowed.any(axis=1).all() and not choosers[-1].multiple, "no label is allowed")
-        return cls(lexicon, of_states, features, weights, arcs, choosers, labels)
+        return cls(lexicon, of_states, features, weights, field(record, "crossing", bool), arcs, choosers, labels)

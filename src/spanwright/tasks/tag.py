@@ -36,6 +36,19 @@ def _numbered(corpus: Corpus, states: list[str]) -> Ids:
     return np.array([number.get(name, -1) for name in corpus.names], np.int32)[corpus.labels]
 
 
+def fill_tokens(batch: Batch, layer: str, tags: list[str], scores: Floats | None) -> None:
+    """Give each Doc of the batch its part of a token layer."""
+    for doc, (first, last) in zip(batch.docs, pairwise(batch.doc_bounds.tolist()), strict=True):
+        # A CoNLL file keeps all its columns. Elsewhere, a layer replaces its namesake.
+        kept = doc.layout and doc.layout.format == "conll" and layer in doc.layout.columns
+        name = f"predicted_{layer}" if kept else layer
+        doc.token_layers[name] = tags[first:last]
+        if scores is not None:
+            doc.token_scores[name] = scores[first:last]
+        if doc.span_layers:  # Some may have been read from the tags that are now gone.
+            doc.span_layers = {k: v for k, v in doc.span_layers.items() if v.column != name}
+
+
 class Tagger(SequenceAnnotator):
     task = kind = "tag"
     default_layer = "tags"
@@ -74,16 +87,7 @@ class Tagger(SequenceAnnotator):
         return self.posterior(scores, path).of_tokens()
 
     def fill(self, batch: Batch, layer: str, path: Ids | Ints, scores: Floats | None) -> None:
-        tags = self.shown[path].tolist()
-        for doc, (first, last) in zip(batch.docs, pairwise(batch.doc_bounds.tolist()), strict=True):
-            # A CoNLL file keeps all its columns. Elsewhere, a layer replaces its namesake.
-            kept = doc.layout and doc.layout.format == "conll" and layer in doc.layout.columns
-            name = f"predicted_{layer}" if kept else layer
-            doc.token_layers[name] = tags[first:last]
-            if scores is not None:
-                doc.token_scores[name] = scores[first:last]
-            if doc.span_layers:  # Some may have been read from the tags that are now gone.
-                doc.span_layers = {k: v for k, v in doc.span_layers.items() if v.column != name}
+        fill_tokens(batch, layer, self.shown[path].tolist(), scores)
 
     @classmethod
     def compare(

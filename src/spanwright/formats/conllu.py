@@ -1,6 +1,7 @@
 """CoNLL-U, as specified at universaldependencies.org/format.html."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from itertools import chain, pairwise
 from typing import cast
@@ -8,10 +9,11 @@ from typing import cast
 import numpy as np
 
 from spanwright import spans
-from spanwright.doc import WORD, Doc, Layout, align
+from spanwright.doc import WORD, Doc, Layout, align, pairs
 from spanwright.errors import CorpusError, counted, quoted
 from spanwright.formats.blocks import Block, comments, documents, fill, render, starts_document
 from spanwright.formats.options import Reading, Writing
+from spanwright.formats.surface import BLANKS, token_bounds, token_places
 
 FIELDS = ("id", WORD, "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
 _UPOS, _XPOS, _MISC = map(FIELDS.index, ("upos", "xpos", "misc"))
@@ -77,21 +79,24 @@ def _ranges(block: Block, source: str) -> list[tuple[int, int, list[str]]]:
     return ranges
 
 
-def _surface(block: Block, source: str) -> tuple[list[str], str, list[tuple[int, int]]]:
-    """Each word as it is written, the text, and the ranges of words that share their letters."""
+def _surface(block: Block, source: str) -> tuple[list[str], str, list[tuple[int, int, bool]]]:
+    """Each word as it is written, the text, and each multiword token's range of words.
+
+    Beside a range is whether its words are fused: they do not spell the token, so share its place.
+    """
     pieces = [row[1] for row in block.rows]
-    ranges, fused = _ranges(block, source), []
+    ranges, multiwords = _ranges(block, source), []
     for first, last, fields in ranges:
-        if "".join(pieces[first:last]) != fields[1]:
+        if fused := "".join(pieces[first:last]) != fields[1]:
             pieces[first:last] = [fields[1]] + [""] * (last - first - 1)
-            fused.append((first, last))
+        multiwords.append((first, last, fused))
     text = block.text
     if text is None or align(text, pieces) is None:
         gaps = ["" if _NO_SPACE in row[_MISC] else " " for row in block.rows]
         for first, last, fields in ranges:
             gaps[first:last] = [""] * (last - first - 1) + [" " * (_NO_SPACE not in fields[_MISC])]
         text = "".join(chain.from_iterable(zip(pieces, [*gaps[:-1], ""], strict=True)))
-    return pieces, text, fused
+    return pieces, text, multiwords
 
 
 def _check_heads(doc: Doc) -> None:
@@ -128,9 +133,13 @@ def read(head: list[str], rest: Iterator[str], source: str, options: Reading) ->
         surfaces = [_surface(block, source) for block in group if block.rows]
         doc = Doc.from_sentences(surface[:2] for surface in surfaces)
         doc.forms = [row[1] for block in group for row in block.rows]
-        for start, (_, _, fused) in zip(doc.sentence_bounds.tolist(), surfaces, strict=False):
-            for first, last in fused:
-                doc.token_offsets[start + first : start + last] = doc.token_offsets[start + first]
+        multiwords, offsets = [], doc.token_offsets
+        for start, (_, _, ranges) in zip(doc.sentence_bounds.tolist(), surfaces, strict=False):
+            for first, last, fused in ranges:
+                multiwords.append((start + first, start + last))
+                if fused:
+                    offsets[start + first : start + last] = offsets[start + first]
+        doc.multiwords = pairs(multiwords) if multiwords else None
         fill(doc, group, layout, source)
         del doc.token_layers["id"]
         _check_heads(doc)
@@ -148,20 +157,33 @@ def _with_item(misc: str, key: str, value: str) -> str:
 
 
 def _new_lines(doc: Doc, number: int) -> tuple[list[list[tuple[int, str]]], list[str]]:
-    """The comments and the MISC column of a Doc that did not come from CoNLL-U."""
+    """The comments, ranges and MISC column of a Doc that did not come from CoNLL-U."""
     starts, ends = doc.token_offsets.T
     joined = np.append(ends[:-1] == starts[1:], False)[: len(starts)]
-    others, kept = [], comments(doc)
-    for count, (first, last) in enumerate(pairwise(doc.sentence_bounds.tolist()), 1):
-        text = " ".join(doc.text[starts[first] : ends[last - 1]].split())
+    misc = [_NO_SPACE if flag else "_" for flag in joined.tolist()]
+    others, kept, sentences = [], comments(doc), doc.sentence_bounds.tolist()
+    for count, (first, last) in enumerate(pairwise(sentences), 1):
+        text = BLANKS.sub(" ", doc.text[starts[first] : ends[last - 1]]).strip()
         given = [line for _, line in kept[count - 1]]
         new = {"# sent_id": f"{number}-{count}", "# text": text}
         lines = [
             f"{k} = {v}" for k, v in new.items() if not any(x.startswith(f"{k} =") for x in given)
         ]
         heading = [f"# newdoc id = {number}"] if count == 1 and not given else []
+        if count > 1 and not given and doc.text.count("\n", ends[first - 1], starts[first]) > 1:
+            heading = ["# newpar"]
         others.append([(0, line) for line in (*heading, *given, *lines)])
-    return others, [_NO_SPACE if flag else "_" for flag in joined.tolist()]
+    bounds = token_bounds(doc)
+    multiwords = np.flatnonzero(np.diff(bounds) > 1)
+    places = token_places(doc, bounds)[multiwords].tolist()
+    for token, (start, end) in zip(multiwords.tolist(), places, strict=True):
+        first, last = bounds[token : token + 2].tolist()
+        sentence = bisect_right(sentences, first) - 1
+        before, form = first - sentences[sentence], BLANKS.sub(" ", doc.text[start:end])
+        fields = [f"{before + 1}-{before + last - first}", form, *"_" * 7, misc[last - 1]]
+        others[sentence].append((before, "\t".join(fields)))
+        misc[first:last] = "_" * (last - first)
+    return others, misc
 
 
 def write(docs: Iterable[Doc], options: Writing) -> Iterator[str]:

@@ -1,12 +1,16 @@
-"""How the CoNLL 2018 scores look."""
+"""How segmenters and the CoNLL 2018 scores look."""
 
 import json
+from collections.abc import Iterable
+from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
+from spanwright.cli.terminal import console, plain
 from spanwright.cli.views import show_table
+from spanwright.errors import counted
 
 if TYPE_CHECKING:
-    from spanwright import Report
+    from spanwright import Doc, Model, Report
     from spanwright.metrics.ud import UDReport
 
 TASKS = ("segment", "pipeline", "dependencies")
@@ -28,3 +32,23 @@ def show_report(given: "Report", as_json: bool) -> None:
         for row in header, *rows:
             del row[4]
     show_table(rows, header, numbers=1)
+
+
+def show_training(model: "Model", path: str, seconds: float) -> None:
+    info = model.info
+    sizes = (counted(info[f"{unit}s"], unit) for unit in ("sentence", "token", "word"))
+    rows = [
+        ("Data", ", ".join(sizes)),
+        ("Tokenizer", str(model.tokenizer)),
+        ("Training", f"{seconds:.2f} s with reading and saving"),
+    ]
+    if scores := info.get("dev_scores"):
+        rows.append(("Dev F1", ", ".join(f"{k.lower()} {f1:.2f}" for k, f1 in scores.items())))
+    show_table([*rows, ("Model", f"{path}, {Path(path).stat().st_size / 1000:,.0f} kB")])
+
+
+def show_words(docs: Iterable["Doc"]) -> None:
+    """A sentence on each line, with a bar between words."""
+    for doc in docs:
+        for sentence in doc.sentences:
+            console().out(plain(" | ".join(token.text for token in sentence.tokens)))

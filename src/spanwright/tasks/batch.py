@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from spanwright import spans
-from spanwright.arrays import Ints, batched
+from spanwright.arrays import Ints, batched, unflatten
 from spanwright.doc import Doc
 from spanwright.errors import CorpusError, quoted
 from spanwright.strings import Strings
@@ -20,7 +20,7 @@ class Batch:
     """Tokenises the Docs in place, unless they are tokenised. All must be of one kind.
     Without a tokenizer, it has only the Docs.
 
-    words       every token
+    words       every word's form, which for "du" is "de" and "le"
     offsets     (T, 2) each token's place in its own Doc's text
     bounds      the bounds of sentences among the tokens
     doc_bounds  the bounds of Docs among the tokens
@@ -36,9 +36,10 @@ class Batch:
             self.words = Strings.of_groups([doc.words for doc in docs], self.doc_bounds[-1])
             self.offsets: Ints = np.concatenate([doc.token_offsets for doc in docs])
             return
-        self.words, self.bounds, self.doc_bounds, starts = tokenizer.split([d.text for d in docs])
+        split = tokenizer.split([doc.text for doc in docs])
+        self.words, self.bounds, self.doc_bounds, starts = split[:4]
         firsts, lasts = self.doc_bounds[:-1], self.doc_bounds[1:]
-        self.offsets = self.words.offsets - starts.repeat(lasts - firsts)[:, None]
+        self.offsets = split.offsets - starts.repeat(lasts - firsts)[:, None]
         # A Doc's bounds are its sentences' starts and then its end, counted from its own start.
         sentences = self.bounds.searchsorted(self.doc_bounds)
         ends = sentences + np.arange(len(sentences))
@@ -47,6 +48,20 @@ class Batch:
         places = zip(docs, pairwise(self.doc_bounds.tolist()), pairwise(ends.tolist()), strict=True)
         for doc, (first, last), (start, end) in places:
             doc.offsets, doc.bounds = self.offsets[first:last], local[start:end]
+        if split.places is not None:
+            self.give_forms()
+        if split.multiwords is not None:
+            edges = split.multiwords[:, 0].searchsorted(self.doc_bounds)
+            multiwords = split.multiwords - firsts.repeat(np.diff(edges))[:, None]
+            for doc, (first, last) in zip(docs, pairwise(edges.tolist()), strict=True):
+                doc.multiwords = multiwords[first:last] if first < last else None
+
+    def give_forms(self) -> None:
+        """Give each Doc its words as strings, unless all have them."""
+        if any(doc.forms is None for doc in self.docs):
+            by_doc = unflatten(self.words.column(), self.doc_bounds)
+            for doc, forms in zip(self.docs, by_doc, strict=True):
+                doc.forms = forms
 
     def tokens(self, columns: Sequence[str]) -> Strings:
         """The words, with these token layers as further columns."""

@@ -1,14 +1,14 @@
 """Split raw text into tokens and sentences, with exact offsets. See docs/tokenizer.md."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from spanwright import modelfile, unicode
-from spanwright.arrays import Ints, bounds_of
+from spanwright.arrays import Ids, Ints, bounds_of
 from spanwright.modelfile import require, strings
 from spanwright.strings import Strings, encode
 from spanwright.tokenizer import rules
@@ -22,10 +22,17 @@ SWITCHES = ("clitics", "hyphens", "elisions", "sentences")
 class Split(NamedTuple):
     """Many texts, tokenised together."""
 
-    tokens: Strings
+    tokens: Strings  # The words. `chars` begins with the texts.
     bounds: Ints  # Of sentences, among the tokens
     text_bounds: Ints  # Of texts, among the tokens
     text_starts: Ints  # Where each text starts in `tokens.chars`
+    places: Ints | None = None  # Of the words, if the texts do not spell them all
+    multiwords: Ints | None = None  # (M, 2) ranges of words that are written as one token
+
+    @property
+    def offsets(self) -> Ints:
+        """Where each word is in the texts."""
+        return self.tokens.offsets if self.places is None else self.places
 
 
 @dataclass(frozen=True)
@@ -56,10 +63,22 @@ class Tokenizer:
 
     def split(self, texts: Sequence[str]) -> Split:
         tokens, text_bounds, starts = self.tokens(texts)
+        return Split(tokens, self._sentence_bounds(tokens), text_bounds, starts)
+
+    def _sentence_bounds(self, tokens: Strings) -> Ints:
         bounds = np.empty(len(tokens.offsets) + 1, np.int64)
         found = find_sentences(*tokens, unicode.TABLE, self._words, not self.sentences, bounds)
         bounds[found] = len(tokens.offsets)
-        return Split(tokens, bounds[: found + 1], text_bounds, starts)
+        return bounds[: found + 1]
+
+    def sentence_starts(self, tokens: Strings) -> Ids:
+        """1 for each token that begins a sentence by the rules, and else 0."""
+        starts = np.zeros(len(tokens.offsets), np.int32)
+        starts[self._sentence_bounds(tokens)[:-1]] = 1
+        return starts
+
+    def save(self, folder: modelfile.Folder) -> dict[str, Any]:
+        return {one.name: getattr(self, one.name) for one in fields(Tokenizer)}
 
     @classmethod
     def load(cls, record: dict[str, Any]) -> "Tokenizer":

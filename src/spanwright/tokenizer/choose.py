@@ -18,7 +18,9 @@ _CLITIC = re.compile(r"n['’]t|['’][a-z]{1,2}")
 _SPLIT_SENTENCES = 0.2  # If the splitter cuts more of the examples, they are not sentences.
 
 
-def _best(tokenizer: Tokenizer, mistakes: Callable[[Tokenizer], float]) -> tuple[Tokenizer, float]:
+def best_switches(
+    tokenizer: Tokenizer, mistakes: Callable[[Tokenizer], float]
+) -> tuple[Tokenizer, float]:
     """Flip each of the rules' options where that helps."""
     fewest = mistakes(tokenizer)
     for option in SWITCHES[:-1]:
@@ -60,7 +62,7 @@ def for_tokens(words: Strings, counts: Ints, sample: Sequence[str]) -> Tokenizer
         )
         return float(split + unsplit)
 
-    best, fewest = _best(base, mistakes)
+    best, fewest = best_switches(base, mistakes)
     if counts[(union & ALNUM == 0) | (union & UNSPACED > 0)].sum() < fewest:
         return Tokenizer("whitespace", sentences=False)
     return _with_sentences(best, sample)
@@ -100,7 +102,7 @@ def for_spans(docs: Sequence[Doc], spans: Sequence[Ints]) -> Tokenizer:
         edges, tokens, _ = place(tokenizer)
         return float(np.count_nonzero(~np.isin(edges, tokens)))
 
-    best, _ = _best(Tokenizer(), mistakes)
+    best, _ = best_switches(Tokenizer(), mistakes)
     edges, tokens, bounds = place(best)
     starts = tokens[bounds[:-1], 0]
     crossing = starts.searchsorted(edges[:, 0], "right") < starts.searchsorted(edges[:, 1])

@@ -28,14 +28,18 @@ def raw_docs(gold: Iterable[Doc]) -> list[Doc]:
 def running_docs(gold: Iterable[Doc]) -> list[Doc]:
     """The same texts, with their words, sentences and multiword tokens."""
     docs = [doc for doc in gold if doc.forms or doc.text.strip()]
+    require_tokens(docs)
+    docs = [doc for doc in docs if len(doc.token_offsets)]
+    bare = _lacks_spacing(docs)
+    return [_joined(group, bare) for group in _documents(docs)]
+
+
+def require_tokens(docs: Iterable[Doc]) -> None:
     for doc in docs:
         if doc.offsets is None:
             raise CorpusError(
                 f'{doc.where()}: this text has no tokens. Give CoNLL-U, or JSONL with "tokens".'
             )
-    docs = [doc for doc in docs if len(doc.token_offsets)]
-    bare = _lacks_spacing(docs)
-    return [_joined(group, bare) for group in _documents(docs)]
 
 
 def _lacks_spacing(docs: Sequence[Doc]) -> bool:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from spanwright.arrays import Chars, Ids, Ints
-from spanwright.kernel import kernel
+from spanwright.kernel import inline, kernel
 from spanwright.tokenizer.words import STARTER, TITLE, Words, kind_of
 from spanwright.unicode import CLASS, CLOSER, DIGIT, LETTER, LOWER, NEWLINE, OPENER, STOP, UPPER
 
@@ -11,6 +11,17 @@ _DOT, _ELLIPSIS, _RETURN, _LINE_FEED, _PARAGRAPH, _COMMA, _COLON, _SEMICOLON = m
     ord, ".…\r\n\u2029,:;"
 )
 _WIDE = 0x3000  # From here on, a full stop needs no space after it.
+
+
+@inline
+def line_breaks(chars: Chars, start: int, end: int, table: Ids) -> int:
+    """How many there are in a gap. The end of a text or a paragraph counts as two."""
+    breaks = 0
+    for i in range(np.uint64(start), np.uint64(end)):
+        if table[chars[i], CLASS] & NEWLINE:
+            breaks += not (chars[i] == _RETURN and chars[i + np.uint64(1)] == _LINE_FEED)
+        breaks += 2 * (chars[i] == 0 or chars[i] == _PARAGRAPH)
+    return breaks
 
 
 @kernel
@@ -26,11 +37,7 @@ def find_sentences(
     for t in range(len(offsets)):
         start, end = offsets[t, 0], offsets[t, 1]
         gap, bits = offsets[t - 1, 1] if t else start, table[chars[np.uint64(start)], CLASS]
-        breaks = 0 if t else 2
-        for i in range(np.uint64(gap), np.uint64(start)):
-            if table[chars[i], CLASS] & NEWLINE:
-                breaks += not (chars[i] == _RETURN and chars[i + np.uint64(1)] == _LINE_FEED)
-            breaks += 2 * (chars[i] == 0 or chars[i] == _PARAGRAPH)
+        breaks = line_breaks(chars, gap, start, table) if t else 2
         begins = breaks >= (1 if by_line else 2)
         closes = bits & CLOSER and (gap == start or not bits & OPENER) and end - start <= 2
         if stop >= 0 and not (begins or by_line or closes or bits & STOP):

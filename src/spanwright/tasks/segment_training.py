@@ -8,77 +8,28 @@ import numpy as np
 
 from spanwright import spans, unicode
 from spanwright.arrays import Flags, Ids, Ints, bounds_of
-from spanwright.bags import Bags
 from spanwright.doc import Doc
 from spanwright.errors import CorpusError
 from spanwright.formats.surface import BLANKS, token_bounds, token_places
 from spanwright.index import Index
-from spanwright.learn import choice
-from spanwright.learn.choice.problem import Problem
 from spanwright.learn.problem import Settings
 from spanwright.strings import Strings
+from spanwright.tasks.segment_stages import MULTIWORDS, SENTENCES, TOKENS
 from spanwright.tokenizer import Tokenizer, choose
-from spanwright.tokenizer.judge import Judge, Templates
 from spanwright.tokenizer.multiwords import Plans
 from spanwright.tokenizer.raw import running_docs
 from spanwright.tokenizer.reader import Reader, keys_of, pieces_of
-from spanwright.tokenizer.segmenter import Cutter, Learned, Segmenter
+from spanwright.tokenizer.segmenter import Learned, Segmenter
 from spanwright.tokenizer.units import (
-    BROKEN,
-    CONTEXT,
-    CONTEXTS,
     COST,
-    GAP,
     GOES_ON,
     PLAN,
-    RULE,
     UNKNOWN_COST,
     USUAL_CASE,
     WORD,
 )
 from spanwright.unicode import CLASS, LOWER, NEWLINE
 
-
-class Stage(NamedTuple):
-    """The gap in question lies between the units at -1 and 0."""
-
-    templates: str
-    cost: float  # The support vector machine's
-    doubt: float = 0  # The rules are doubted in contexts where they are wrong this often.
-
-
-TOKENS = Stage(
-    """context[0], word[-2], word[-1], word[0], word[1], word[-2] word[-1], word[0] word[1],
-    word[-1] gap[0] word[0], word[-2] word[-1] word[0], word[-1] word[0] word[1],
-    word[-1] context[0] gap[-1], word[0] context[0] gap[1], word[-1] word[1], word[-2] word[0],
-    context[-1] context[0], context[0] context[1], context[-1] context[0] context[1],
-    shape[-2] shape[-1] shape[0] shape[1], size[-2] size[-1] shape[-1] context[0],
-    size[-1] size[1] shape[0] context[0], size[-1] size[0] context[0],
-    margin[0], margin[0] context[0], margin[-1] margin[0] margin[1], before[0] after[0] across[0],
-    before[0] word[0], after[0] word[-1], margin[0] word[0], margin[0] word[-1],
-    after[0] after[1] before[1] word[0], before[0] before[-1] after[-1] word[-1]""",
-    cost=3,
-    doubt=0.001,
-)
-SENTENCES = Stage(
-    """context[0], word[-2], word[-1], word[0], word[1], word[-2] word[-1], word[-1] word[0],
-    word[0] word[1], word[-1] context[0], word[0] context[0], word[0] kind[0],
-    context[-1] context[0], context[0] context[1], case[0] context[0] kind[1],
-    case[-1] case[0] context[0], shape[-1] last[-1] size[-1] kind[0],
-    size[-2] kind[-2] word[-1] kind[0], last[-1] second_last[-1] kind[-1], before[0] context[0],
-    after[0] context[0], before[0] after[0] rule[0], across[-1] across[0] context[0],
-    before[0] across[-1] word[-1]""",
-    cost=1,
-    doubt=0.005,
-)
-MULTIWORDS = Stage(
-    """plan[0], word[0], plan[0] case[0] kind[0], plan[0] kind[-1], plan[0] kind[1],
-    plan[0] word[-2], plan[0] word[-1], plan[0] word[1], plan[0] word[2], word[-1],
-    plan[0] word[-2] word[-1], plan[0] last[-1], plan[0] last[-1] second_last[-1],
-    plan[0] last[-1] second_last[-1] third_last[-1], plan[0] last[1] second_last[1],
-    plan[0] last[-2] second_last[-2], plan[0] last[0] second_last[0] third_last[0]""",
-    cost=3,
-)
 _FOLDS = 10
 _LONGEST_BEGINNING = 32  # Characters
 _INSIDE_PIECES = 0.01  # If more tokens than this begin inside a run of letters, cut every letter.
@@ -138,16 +89,16 @@ def learn_segmenter(docs: Iterable[Doc], settings: Settings | None = None) -> Se
         return np.vstack([how(found.take(slice(a, b)), rule[a:b], fs) for (a, b), fs in parts])
 
     units = describe(reader.pieces, pieces, begins)
-    token_cutter = _learn_cutter(TOKENS, units, gold.begins(pieces), settings)
+    token_cutter = TOKENS.cutter(units, gold.begins(pieces), settings)
     units = describe(reader.tokens, tokens, rules.sentence_starts(tokens))
-    sentence_cutter = _learn_cutter(SENTENCES, units, gold.sentence_starts, settings)
+    sentence_cutter = SENTENCES.cutter(units, gold.sentence_starts, settings)
 
     several, words = np.array([*gold.multiwords], np.int64), reader.words.column()
     uses = zip(tokens.take(several).column(), gold.multiwords.values(), strict=True)
     plans = Plans.learn(uses, [words[i] for i in np.flatnonzero(reader.facts[1:, COST]).tolist()])
     units[:, PLAN] = plans.find_all(words)[units[:, WORD]]
     items = np.flatnonzero(units[:, PLAN])
-    judge = _learn_judge(MULTIWORDS, units, items, np.isin(items, several), settings)
+    judge = MULTIWORDS.judge(units, items, np.isin(items, several), settings)
     learned = Learned(reader, by_letter, token_cutter, sentence_cutter, plans, judge)
     return Segmenter.over(rules, learned)
 
@@ -202,32 +153,3 @@ def _read_words(gold: _Gold, tokens: Strings, pieces: Strings) -> tuple[Reader, 
         for first, last in pairwise(edges)
     }
     return Reader(words, facts_of(numbers >= 0), _ends_at_lines(gold, tokens)), by_fold
-
-
-def _learn_cutter(stage: Stage, units: Ids, starts: Flags, settings: Settings) -> Cutter:
-    contexts = units[:, CONTEXT]
-    wrong = (starts != units[:, RULE]) & (units[:, GAP] != BROKEN)
-    mistakes = np.bincount(contexts[wrong], minlength=CONTEXTS)
-    doubts = mistakes > stage.doubt * np.bincount(contexts, minlength=CONTEXTS)
-    items = np.flatnonzero(doubts[contexts])
-    return Cutter(doubts, _learn_judge(stage, units, items, starts[items], settings))
-
-
-def _learn_judge(stage: Stage, units: Ids, items: Ints, yes: Flags, settings: Settings) -> Judge:
-    templates = Templates([text.strip() for text in stage.templates.split(",")])
-    values = templates.values(units, items)
-    rows, firsts = Index(len(items)).add(templates.keys(values))
-    weights = np.zeros(len(firsts) + 1, np.float32)  # Row 0 is the bias.
-    if len(items):
-        bounds = np.arange(len(items) + 1) * len(templates.texts)
-        bags = Bags(np.zeros(len(items), np.int32), rows, np.ones(len(rows), np.float32), bounds)
-        owners, every = np.flatnonzero(yes), np.ones(len(items), np.bool_)
-        problem = Problem(bags, len(weights), owners, 0 * owners, every, np.ones((1, 1), np.bool_))
-        head = choice.fit(
-            problem, choice.LEARNERS["svm"], np.arange(len(items)), stage.cost, settings
-        )
-        weights = head.table()[:, 0]
-    kept = np.flatnonzero(weights[1:])
-    return Judge(
-        templates, templates.features(values, firsts[kept]), weights[np.append(0, kept + 1)]
-    )

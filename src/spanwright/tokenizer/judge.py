@@ -37,7 +37,8 @@ def _look_around(units: Ids, items: Ints, probes: Ints, values: Ids) -> None:
 
 @inline
 def _key(template: int, a: int, b: int, c: int, d: int) -> int:
-    return mix(mix((template << 48) + (np.int64(a) << 24) + b, 0), (np.int64(c) << 32) + d)
+    first = mix((np.int64(template) << 48) + (np.int64(a) << 24) + b, 0)
+    return int(mix(first, (np.int64(c) << 32) + d))
 
 
 @kernel
@@ -53,7 +54,7 @@ def _item_keys(values: Ids, parts: Ints, keys: Ints) -> None:
 @kernel
 def _feature_keys(features: Ids, keys: Ints) -> None:
     for n, row in enumerate(features):
-        keys[n] = _key(np.int64(row[0]), row[1], row[2], row[3], row[4])
+        keys[n] = _key(row[0], row[1], row[2], row[3], row[4])
 
 
 class Templates:
@@ -99,16 +100,13 @@ class Judge:
         self._by_id = np.zeros(len(weights), np.float32)
         self._by_id[self._index.add(keys)[0]] = weights[1:]
 
-    def scores(self, units: Ids, items: Ints) -> Floats:
+    def decide(self, units: Ids, items: Ints) -> Flags:
         scores = np.full(len(items), self.weights[0], np.float32)
         for first in range(0, len(items), _CHUNK):
             values = self.templates.values(units, items[first : first + _CHUNK])
             weights = self._by_id.take(self._index.find(self.templates.keys(values)))
             scores[first : first + _CHUNK] += np.einsum("nt->n", weights.reshape(len(values), -1))
-        return scores
-
-    def decide(self, units: Ids, items: Ints) -> Flags:
-        return self.scores(units, items) > 0
+        return scores > 0
 
     def save(self, folder: Folder) -> None:
         folder.put_json("judge.json", {"templates": self.templates.texts})

@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from spanwright.arrays import Ids
+from spanwright.arrays import Flags, Ids
 from spanwright.modelfile import field, require, strings
 from spanwright.unicode import fold
 
+_Words = dict[str, tuple[str, ...]]  # Of tokens
 _PLACES = ("whole", "suffix", "prefix")
 _SHARE = 0.3  # An affix applies to new tokens if it splits this share of the types that have it.
 
@@ -44,7 +45,6 @@ class Plans:
         longest = sorted(self.plans, key=lambda plan: -len(plan.form))
         self._suffixes = tuple(plan.form for plan in longest if plan.place == "suffix")
         self._prefixes = tuple(plan.form for plan in longest if plan.place == "prefix")
-        self.has_affixes = bool(self._suffixes or self._prefixes)
 
     def find(self, token: str) -> int:
         """The number from 1 of the plan for a folded token, or 0."""
@@ -57,6 +57,13 @@ class Plans:
             return self._numbers["prefix", prefix]
         return 0
 
+    def may_apply(self, last: Ids, second_last: Ids) -> Flags:
+        """From the last two folded letters of new tokens: which ones are worth a `find`."""
+        possible = np.full(len(last), bool(self._prefixes))
+        for tail in {suffix[-2:] for suffix in self._suffixes}:
+            possible |= (last == ord(tail[-1])) & ((second_last == ord(tail[0])) | (len(tail) == 1))
+        return possible
+
     def find_all(self, words: Iterable[str]) -> Ids:
         """The same for each word of a lexicon, by its number from 1."""
         return np.array([0, *map(self.find, words)], np.int32)
@@ -67,18 +74,22 @@ class Plans:
     ) -> "Plans":
         """From each use of a multiword token with its words, and all distinct folded tokens."""
         uses = Counter((fold(token), tuple(map(fold, words))) for token, words in multiwords)
-        usual: dict[str, tuple[str, ...]] = {}
+        usual: _Words = {}
         for (token, words), _ in uses.most_common():
             if all(map(_is_word, words)):
                 usual.setdefault(token, words)
-        by_affix = cls(_affixes(usual, types))
-        wholes = [
-            Plan("whole", token, words)
+        suffixes = _affixes("suffix", usual, types)
+        affixes = suffixes + _affixes("prefix", cls(suffixes)._missed(usual), types)
+        return cls(affixes + [Plan("whole", *item) for item in cls(affixes)._missed(usual).items()])
+
+    def _missed(self, usual: _Words) -> _Words:
+        """The tokens for which the plans do not give these words."""
+        return {
+            token: words
             for token, words in usual.items()
-            if not (number := by_affix.find(token))
-            or tuple(by_affix.plans[number - 1].apply(token)) != words
-        ]
-        return cls([*by_affix.plans, *wholes])
+            if not (number := self.find(token))
+            or tuple(self.plans[number - 1].apply(token)) != words
+        }
 
     def save(self) -> list[dict[str, Any]]:
         return [plan._asdict() for plan in self.plans]
@@ -96,20 +107,20 @@ def _is_word(word: str) -> bool:
     return word.split() == [word]
 
 
-def _affixes(usual: dict[str, tuple[str, ...]], types: Sequence[str]) -> list[Plan]:
+def _affixes(place: str, usual: _Words, types: Sequence[str]) -> list[Plan]:
     """The affixes that reliably split off. One type is evidence enough for one like "'ll"."""
     splitting: Counter[Plan] = Counter()
     for token, words in usual.items():
         if "".join(words) == token:
-            splitting[Plan("suffix", "".join(words[1:]), words[1:])] += 1
-            splitting[Plan("prefix", "".join(words[:-1]), words[:-1])] += 1
+            affix = words[1:] if place == "suffix" else words[:-1]
+            splitting[Plan(place, "".join(affix), affix)] += 1
     likely = [p for p, count in splitting.most_common() if count > 1 or not p.form.isalnum()]
-    having: Counter[tuple[str, str]] = Counter()
+    having: Counter[str] = Counter()
     for size in {len(plan.form) for plan in likely}:
-        having.update(("suffix", token[-size:]) for token in types if len(token) > size)
-        having.update(("prefix", token[:size]) for token in types if len(token) > size)
-    kept: dict[tuple[str, str], Plan] = {}
+        end = slice(-size, None) if place == "suffix" else slice(size)
+        having.update(token[end] for token in types if len(token) > size)
+    kept: dict[str, Plan] = {}
     for plan in likely:
-        if splitting[plan] >= _SHARE * having[plan[:2]]:
-            kept.setdefault(plan[:2], plan)
+        if splitting[plan] >= _SHARE * having[plan.form]:
+            kept.setdefault(plan.form, plan)
     return list(kept.values())

@@ -11,7 +11,7 @@ from spanwright.index import Index
 from spanwright.modelfile import Folder, require
 from spanwright.strings import Strings
 from spanwright.tokenizer import units
-from spanwright.tokenizer.units import COLUMNS, UNKNOWN_COST, Lexicon
+from spanwright.tokenizer.units import COLUMNS, PARTS, UNKNOWN_COST, Lexicon
 
 
 def pieces_of(tokens: Strings, by_letter: bool) -> tuple[Strings, Ids]:
@@ -51,6 +51,8 @@ class Reader:
         """(pieces, COLUMNS), given which of them begin a token by the rules."""
         table = self._describe(pieces, begins, facts)
         units.add_known_words(*pieces, unicode.TABLE, Lexicon(self.index.slots, facts), table)
+        sizes = np.diff(np.flatnonzero(begins), append=len(begins))
+        table[:, PARTS] = np.minimum(sizes, 8).repeat(sizes)
         return table
 
     def tokens(self, tokens: Strings, begins: Ids, facts: Ids) -> Ids:

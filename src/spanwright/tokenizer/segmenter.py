@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
@@ -18,7 +18,7 @@ from spanwright.tokenizer import Split, Tokenizer
 from spanwright.tokenizer.judge import Judge
 from spanwright.tokenizer.multiwords import Plans
 from spanwright.tokenizer.reader import Reader, pieces_of
-from spanwright.tokenizer.units import BROKEN, CONTEXT, CONTEXTS, GAP, PLAN, RULE, WORD
+from spanwright.tokenizer.units import BROKEN, CONTEXT, CONTEXTS, GAP, LAST, PLAN, RULE, WORD
 
 _TRAINED = "trained"
 
@@ -90,14 +90,15 @@ class Segmenter(Tokenizer):
         if not plans.plans:
             return {}
         units[:, PLAN] = learned.plan_of_word[units[:, WORD]]
-        if plans.has_affixes:
-            new = np.flatnonzero(units[:, WORD] == 0)
-            units[new, PLAN] = [plans.find(unicode.fold(x)) for x in tokens.take(new).column()]
+        new = np.flatnonzero(units[:, WORD] == 0)
+        new = new[plans.may_apply(units[new, LAST], units[new, LAST + 1])]
+        units[new, PLAN] = [plans.find(unicode.fold(x)) for x in tokens.take(new).column()]
         items = np.flatnonzero(units[:, PLAN])
         items = items[learned.multiwords.decide(units, items)]
         rows = items.tolist(), units[items, PLAN].tolist(), tokens.take(items).column()
+        words = cache(lambda number, token: plans.plans[number - 1].apply(token))
         return {
-            item: plans.plans[number - 1].apply(token)
+            item: words(number, token)
             for item, number, token in zip(*rows, strict=True)
             if " " not in token
         }

@@ -34,17 +34,18 @@ from spanwright.unicode import (
 # A unit's attributes, as templates name them. See docs/segmenting.md.
 COLUMNS = (
     "word", "kind", "gap", "rule", "size", "shape", "last", "second_last", "third_last", "case",
-    "context", "margin", "before", "after", "across", "plan",
+    "context", "margin", "before", "after", "across", "plan", "parts",
 )  # fmt: skip
 WORD, KIND, GAP, RULE, SIZE, FIRST_SHAPE, LAST, _, _, CASE = range(10)
-CONTEXT, MARGIN, BEFORE, AFTER, ACROSS, PLAN = range(10, len(COLUMNS))
+CONTEXT, MARGIN, BEFORE, AFTER, ACROSS, PLAN, PARTS = range(10, len(COLUMNS))
 TOUCHING, SPACED, BROKEN = range(3)  # The gap before a unit. Nothing is seen across a broken one.
 COST, USUAL_CASE, GOES_ON = range(3)  # The columns of Lexicon.facts
 UNKNOWN_COST = 48  # Costs count half bits.
 
 _KINDS = (UNSPACED, LOWER, UPPER, UNCASED, DIGIT, STOP, CLOSER, OPENER, DASH, SYMBOL)
 _OTHER, _CAPITALS, _COMMA, _KIND_COUNT = range(len(_KINDS), len(_KINDS) + 4)
-CONTEXTS = _KIND_COUNT * _KIND_COUNT * 3 * 2
+_STOP = _KINDS.index(STOP)
+CONTEXTS = _KIND_COUNT * _KIND_COUNT * 3 * 2  # The kinds on both sides, the gap and the rule
 _LONGEST = 16  # Pieces in a word that is looked up
 _FAR = 1 << 40
 _JOINER, _SPACE, _COMMA_CHARACTER = 0x200D, ord(" "), ord(",")
@@ -53,6 +54,13 @@ _JOINER, _SPACE, _COMMA_CHARACTER = 0x200D, ord(" "), ord(",")
 class Lexicon(NamedTuple):
     slots: Ints  # Numbers the training words, their pieces and their beginnings from 1
     facts: Ids  # For each: its cost as a word or else 0, its usual case, and if a word goes on
+
+
+def caseless_contexts() -> Ints:
+    """For each context, the one that it would be in lower case."""
+    kinds = np.arange(_KIND_COUNT)
+    kinds[[_KINDS.index(UPPER), _CAPITALS]] = _KINDS.index(LOWER)
+    return np.arange(CONTEXTS).reshape(_KIND_COUNT, _KIND_COUNT, -1)[kinds][:, kinds].reshape(-1)
 
 
 @inline
@@ -122,7 +130,7 @@ def describe(
         for back in range(3):
             at = end - 1 - back
             unit[LAST + back] = table[chars[np.uint64(at)], FOLDED] if at >= start else 0
-        previous = units[i - 1, KIND] if i else 0
+        previous = 0 if gap == BROKEN else units[i - 1, KIND]
         unit[CONTEXT] = ((previous * _KIND_COUNT + kind) * 3 + gap) * 2 + begins[i]
 
 
@@ -169,7 +177,7 @@ def _search(
             behind[end] = min(behind[end], behind[i] + costs[n])
             if costs[n] != UNKNOWN_COST:
                 units[i, AFTER] = size
-                if end < len(pieces):
+                if end < len(pieces) and units[end, GAP] != BROKEN:
                     units[end, BEFORE] = max(units[end, BEFORE], size)
             for inner in range(i + 1, end):
                 over[inner] = min(over[inner], behind[i] + costs[n] + ahead[end])
@@ -197,7 +205,7 @@ def add_distances(units: Ids) -> None:
     for end in range(1, len(units) + 1):
         is_last = end == len(units) or units[end, GAP] == BROKEN
         if is_last or units[end, RULE]:
-            has_stop = _KINDS[units[end - 1, KIND] % len(_KINDS)] == STOP
+            has_stop = units[end - 1, KIND] == _STOP
             frame = 4 * (units[first, GAP] == BROKEN) + 2 * is_last + has_stop
             for i in range(first, end):
                 units[i, AFTER], units[i, ACROSS] = _roughly(end - i), frame

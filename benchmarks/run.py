@@ -22,6 +22,7 @@ from corpora import CORPORA, GUM, Corpus, Split, score, train
 from language import lm
 from learners import calibration, graphs, hmm, learners, vectors
 from peers import SPACY_ANNOTATE, SPACY_LOAD, CRFsuite, load_spacy
+from segmenting import segment
 from senses import senses
 from timing import added_memory, alternate, heading, in_fresh_process, row, seconds
 from tree_files import tree_files
@@ -186,7 +187,7 @@ SECTIONS = {
     section.__name__: section
     for section in (
         crfsuite, spacy, commands, scale, learners, hmm, vectors, graphs, calibration,
-        classify, classify_learners, senses, contexts, lm, tree_files, cky,
+        classify, classify_learners, senses, contexts, lm, segment, tree_files, cky,
     )
 }  # fmt: skip
 

@@ -15,7 +15,7 @@ from spanwright.features.rule_files import Rules
 from spanwright.features.templates import Functions
 from spanwright.formats import Reading
 from spanwright.grammars.grammar import Grammar
-from spanwright.jobs import classifying, constituents, language, restoring, senses, tagging
+from spanwright.jobs import classifying, constituents, language, restoring, segmenting, senses, tagging
 from spanwright.jobs.marked_words import Inventory
 from spanwright.pipeline import Model
 from spanwright.tasks import lists
@@ -29,6 +29,7 @@ _TRAINERS: dict[str, Callable[..., Model]] = {
     "spans": partial(tagging.train, task="spans"),
     "classify": classifying.train,
     "sense": senses.train,
+    "segment": segmenting.train,
     "lm": language.train,
     "constituents": constituents.train,
 }

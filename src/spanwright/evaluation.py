@@ -12,7 +12,7 @@ from spanwright.corpora import Source, are_lists, labelled_docs, require_example
 from spanwright.doc import Doc
 from spanwright.errors import DataWarning, SpanwrightError, named
 from spanwright.formats import Reading
-from spanwright.jobs import classifying, language, restoring, senses, tree_scores, treebanks
+from spanwright.jobs import classifying, language, restoring, segmenting, senses, tree_scores, treebanks
 from spanwright.metrics import Report
 from spanwright.options import are_labels, with_text
 from spanwright.pipeline import Model, load
@@ -57,6 +57,8 @@ def evaluate(
     if last.task == "constituents":
         return treebanks.evaluate(last, gold, labels, reading)
     reading = with_text(reading, text_column)
+    if last.task == "segment":
+        return segmenting.evaluate(model, gold, labels, reading)
     if last.task == "lm" or isinstance(last, Restorer):
         if labels is not None or label not in (None, last.layer):
             raise SpanwrightError("this model is scored on plain text. Leave the labels out.")
@@ -130,10 +132,14 @@ def score(
 
     Unless `predicted_label` names it, the predicted layer is the one that is new or changed.
     """
-    named("task to score", task, dict.fromkeys((*TASKS, "classify", "sense", "constituents")))
+    named("task to score", task, dict.fromkeys((*TASKS, "classify", "sense", "constituents", *segmenting.HEADLINES)))
     reading = Reading(format, encoding, offsets, True)
     if task == "constituents":
         return tree_scores.score(gold, predicted, label, predicted_label, reading)
+    if task in segmenting.HEADLINES:
+        if label is not None or predicted_label is not None:
+            raise SpanwrightError(f"{task} is scored on every layer. Leave the label out.")
+        return segmenting.score(task, gold, predicted, reading)
     if task not in TASKS:
         module = classifying if task == "classify" or are_labels(gold) else senses
         return _checked(module.score(gold, predicted, label, predicted_label, reading))

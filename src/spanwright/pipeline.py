@@ -3,7 +3,7 @@
 import io
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from importlib import resources
 from pathlib import Path
 from typing import IO, Any
@@ -20,7 +20,9 @@ from spanwright.tasks import lm
 from spanwright.tasks.base import Alternative, Annotator, Lists
 from spanwright.tasks.batch import Batch, batches, own_docs
 from spanwright.tasks.lists import Columns, as_items
+from spanwright.tasks.segment import Segments
 from spanwright.tokenizer import Tokenizer
+from spanwright.tokenizer.segmenter import load_tokenizer
 
 BUNDLED = ("en",)
 
@@ -32,6 +34,7 @@ class Model:
         self, tokenizer: Tokenizer, annotators: Sequence[Annotator], credits: Iterable[str] = ()
     ) -> None:
         self.tokenizer, self.credits = tokenizer, list(dict.fromkeys(credits))
+        annotators = annotators or [Segments()]
         self.annotators: dict[str, Annotator] = {}
         for annotator in annotators:  # A second layer of spans is "spans2".
             layer, number = annotator.layer, 1
@@ -225,7 +228,8 @@ class Model:
 
     def _write(self, file: IO[bytes]) -> None:
         with modelfile.writing(file) as (manifest, folder):
-            manifest["credits"], manifest["tokenizer"] = self.credits, asdict(self.tokenizer)
+            manifest["credits"] = self.credits
+            manifest["tokenizer"] = self.tokenizer.save(folder.folder("tokenizer"))
             manifest["annotators"] = [
                 {
                     "kind": annotator.kind,
@@ -247,7 +251,7 @@ class Model:
 
 def read_model(file: IO[bytes], name: str, functions: Functions) -> Model:
     with modelfile.reading(file, name) as (manifest, folder):
-        tokenizer = Tokenizer.load(field(manifest, "tokenizer", dict))
+        tokenizer = load_tokenizer(field(manifest, "tokenizer", dict), folder.folder("tokenizer"))
         annotators = [
             tasks.KINDS[record["kind"]].load(record, folder.folder(number), functions, name)
             for number, record in enumerate(field(manifest, "annotators", list))

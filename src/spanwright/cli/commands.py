@@ -58,7 +58,7 @@ def annotate(
 ) -> None:
     """Run models on text, or on a corpus with its own tokens."""
     from spanwright import formats
-    from spanwright.cli import terminal, views
+    from spanwright.cli import terminal, ud, views
     from spanwright.formats import Reading
 
     paths = files or (["-"] if text is None else [])
@@ -79,7 +79,8 @@ def annotate(
     streams = [formats.read(path, pipeline.expecting(reading)) for path in paths]
     docs = pipeline.pipe(chain([] if text is None else [text], *streams))
     if output == "-" and to is None and sys.stdout.isatty():
-        views.show_docs(docs, pipeline.layers)
+        only_words = pipeline.layers == ["words"]
+        ud.show_words(docs) if only_words else views.show_docs(docs, pipeline.layers)
         return
     with terminal.progress_bars(output):
         sw.write(docs, output, to, scheme=scheme)
@@ -121,7 +122,7 @@ def evaluate(
     offsets: opt.Offsets = None,
 ) -> None:
     """Score a model on labelled data."""
-    from spanwright.cli import language, terminal, views
+    from spanwright.cli import language, terminal, ud, views
 
     loaded = opt.load_models([model], functions).using(recall=recall, once=once, beam=beam)
     with terminal.progress_bars():
@@ -134,7 +135,8 @@ def evaluate(
             encoding=encoding,
             offsets=offsets,
         )
-    (language if report.task == "lm" else views).show_report(report, json)
+    view = language if report.task == "lm" else ud if report.task in ud.TASKS else views
+    view.show_report(report, json)
 
 
 @app.command()
@@ -152,14 +154,14 @@ def score(
     offsets: opt.Offsets = None,
 ) -> None:
     """Score a file of predictions from any tool."""
-    from spanwright.cli import terminal, views
+    from spanwright.cli import terminal, ud, views
 
     with terminal.progress_bars():
         report = sw.score(
             task, gold, predicted, label=label, predicted_label=predicted_label,
             format=format, encoding=encoding, offsets=offsets,
         )  # fmt: skip
-    views.show_report(report, json)
+    (ud if task in ud.TASKS else views).show_report(report, json)
 
 
 @app.command()

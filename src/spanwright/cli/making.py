@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from typer import Option, Typer
 
 import spanwright as sw
-from spanwright.cli import grammars, language, terminal, views
+from spanwright.cli import grammars, language, terminal, ud, views
 from spanwright.cli import options as opt
 
 app = Typer()
@@ -128,8 +128,7 @@ def train(
             format=format, encoding=encoding, offsets=offsets,
         )  # fmt: skip
         model.save(output)
-    show = language.show_training if task == "lm" else views.show_training
-    show = grammars.show_training if task == "constituents" else show
+    show = {"lm": language, "segment": ud, "constituents": grammars}.get(task, views).show_training
     show(model, output, time.perf_counter() - started)
 
 

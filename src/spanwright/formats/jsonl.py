@@ -155,6 +155,11 @@ def _tokenised(text: str | None, words: list[str], fields: dict[str, Any], where
         if ranges is not None and _tile(ranges, len(words)):
             doc.bounds = np.append(0, ranges[:, 1])
             del fields["sentences"]
+    if isinstance(multiwords := fields.get("multiwords"), list):
+        ranges = _integers(multiwords, (len(multiwords), 2))
+        if ranges is not None and _in_order(ranges.reshape(-1, 1).repeat(2, 1), len(words)):
+            doc.multiwords = ranges[ranges[:, 1] - ranges[:, 0] > 1]
+            del fields["multiwords"]
     for name, values in list(fields.items()):
         if _is_list_of(values, str) and len(values) == len(words) and (words or name in TAG_NAMES):
             doc.token_layers[name] = fields.pop(name)
@@ -253,6 +258,8 @@ def to_record(doc: Doc) -> dict[str, Any]:
         record["tokens"] = doc.words
         record["offsets"] = doc.token_offsets.tolist()
         record["sentences"] = list(pairwise(bounds))
+        if doc.multiwords is not None:
+            record["multiwords"] = doc.multiwords.tolist()
         for name, values in doc.token_layers.items():
             record["tags" if name == doc.tag_layer and is_unnamed(name) else name] = values
         for name, scores in doc.token_scores.items():

@@ -7,13 +7,14 @@ from spanwright.tasks.classify import Classifier, RuleClassifier
 from spanwright.tasks.lm import LanguageModel
 from spanwright.tasks.restorers import RESTORERS
 from spanwright.tasks.rules import RuleAnnotator
+from spanwright.tasks.segment import Segments
 from spanwright.tasks.sense import SenseChooser
 from spanwright.tasks.sequence import SequenceAnnotator
 from spanwright.tasks.span import SpanFinder
 from spanwright.tasks.tag import Tagger
 
 TASKS: dict[str, type[SequenceAnnotator]] = {"tag": Tagger, "spans": SpanFinder}
-_OTHERS = RuleAnnotator, Classifier, RuleClassifier, SenseChooser, LanguageModel
+_OTHERS = RuleAnnotator, Classifier, RuleClassifier, SenseChooser, LanguageModel, Segments
 KINDS: dict[str, type[Annotator]] = {**TASKS, **RESTORERS}  # As model files name them
 KINDS |= {kind.kind: kind for kind in (*_OTHERS, GrammarParser, PcfgParser)}
 

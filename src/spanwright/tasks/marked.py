@@ -89,7 +89,7 @@ def _from_texts(
     tokenizer: Tokenizer, texts: Sequence[str], offsets: Ints, names: Sequence[str]
 ) -> Marked | None:
     split = tokenizer.split(texts)
-    chars, edges = split.tokens
+    chars, edges = split.tokens.chars, split.offsets
     offsets = offsets + split.text_starts[:, None]
     tokens = edges[:, 1].searchsorted(offsets[:, 0], "right")
     if (tokens >= split.text_bounds[1:]).any() or (tokens < split.text_bounds[:-1]).any():

@@ -236,7 +236,7 @@ def test_damage_is_refused(model, member, content):
 def test_unusable_data_is_refused_and_odd_data_is_not(file):
     with pytest.raises(sw.CorpusError, match="has no tokens"):
         sw.train("segment", file('{"text": "a b"}\n', "a.jsonl"))
-    with pytest.raises(sw.SpanwrightError, match="no labels"):
+    with pytest.raises(sw.SpanwrightError, match="does not take labels"):
         sw.train("segment", [["a"]], [["X"]])
     with pytest.raises(sw.CorpusError, match="heads and relations"):
         sw.score("dependencies", *[file(MIXED, "a.conllu")] * 2)

@@ -15,7 +15,17 @@ from spanwright.features.rule_files import Rules
 from spanwright.features.templates import Functions
 from spanwright.formats import Reading
 from spanwright.grammars.grammar import Grammar
-from spanwright.jobs import classifying, constituents, language, restoring, segmenting, senses, tagging
+from spanwright.jobs import (
+    classifying,
+    constituents,
+    dependencies,
+    language,
+    lemmas,
+    restoring,
+    segmenting,
+    senses,
+    tagging,
+)
 from spanwright.jobs.marked_words import Inventory
 from spanwright.pipeline import Model
 from spanwright.tasks import lists
@@ -30,6 +40,9 @@ _TRAINERS: dict[str, Callable[..., Model]] = {
     "classify": classifying.train,
     "sense": senses.train,
     "segment": segmenting.train,
+    "lemma": lemmas.train,
+    "dependencies": dependencies.train,
+    "pipeline": dependencies.train_pipeline,
     "lm": language.train,
     "constituents": constituents.train,
 }
@@ -79,7 +92,8 @@ def train(
     encoding: str | None = None,
     offsets: str | None = None,
 ) -> Model:
-    """Train a model for the task "tag", "spans", "classify", "sense" or "lm".
+    """Train a model for a task: tag, spans, classify, sense, segment, lemma, dependencies,
+    constituents, pipeline or lm.
 
     data         paths or Docs; or a list of examples, with `labels`
     dev          held-out data: paths, Docs, or (examples, labels)
@@ -98,6 +112,8 @@ def train(
     trainer, what = named("task", task, _TRAINERS), f"the task {task}"
     if task == "sense" and given.keys() & {"restore", "confusable"}:
         trainer, what = restoring.train, "learning from plain text"
+    if task == "tag" and lemmas.asks_for_features(given):
+        trainer = lemmas.train_features
     for name in sorted(given.keys() - signature(trainer).parameters.keys()):
         raise SpanwrightError(f"{what} does not take {name}. Leave it out.")
     return trainer(

@@ -10,9 +10,18 @@ import numpy as np
 from spanwright import files, schemes
 from spanwright.corpora import Source, are_lists, labelled_docs, require_examples
 from spanwright.doc import Doc
-from spanwright.errors import DataWarning, SpanwrightError, named
+from spanwright.errors import DataWarning, SpanwrightError, choices, named, quoted
 from spanwright.formats import Reading
-from spanwright.jobs import classifying, language, restoring, segmenting, senses, tree_scores, treebanks
+from spanwright.jobs import (
+    analyses,
+    classifying,
+    language,
+    lemma_scores,
+    restoring,
+    senses,
+    tree_scores,
+    treebanks,
+)
 from spanwright.metrics import Report
 from spanwright.options import are_labels, with_text
 from spanwright.pipeline import Model, load
@@ -21,9 +30,14 @@ from spanwright.tasks.base import Annotator
 from spanwright.tasks.batch import batches
 from spanwright.tasks.gold import layer_name
 from spanwright.tasks.pairing import match_layers
+from spanwright.tasks.ranker import Ranker
 from spanwright.tasks.restore import Restorer
+from spanwright.tasks.segment import Segments
 from spanwright.tasks.sense import SenseChooser
 from spanwright.tasks.sequence import SequenceAnnotator
+from spanwright.tokenizer.segmenter import Segmenter
+
+_READERS = ("classify", "sense", "lm")  # Tasks that read their data in their own way
 
 
 def _docs(data: Any, reading: Reading) -> list[Doc]:
@@ -40,6 +54,7 @@ def evaluate(
     label: str | int | None = None,
     text_column: str | int | Sequence[str | int] | None = None,
     columns: lists.Columns | None = None,
+    raw: bool | None = None,
     format: str | None = None,
     encoding: str | None = None,
     offsets: str | None = None,
@@ -47,18 +62,33 @@ def evaluate(
     """Score a model on labelled data, given as for `train`. Gold tokens are used where given.
 
     Of a model with several layers, this scores the one named by `label`, or else the one that
-    the data has.
+    the data has. A parser or a pipeline is scored on all its layers: from the `raw` text if it has
+    a trained segmenter, and else from the gold words.
     """
     model = model if isinstance(model, Model) else load(model)
     reading = Reading(format, encoding, offsets, True)
     last = model.annotators.get(str(label), model.annotators[model.layers[-1]])
+    if (
+        label is None
+        and labels is None
+        and not are_lists(gold)
+        and model.layers[1:]
+        and last.task not in _READERS
+    ):
+        gold = _docs(gold, with_text(reading, text_column))
+        last = _suited(model, gold[0]) or last
+    is_whole = last.task in ("segment", "dependencies") and label in (None, last.layer)
+    if raw is not None and not is_whole:
+        raise SpanwrightError(
+            "only a parser of dependencies or a pipeline takes raw. Leave it out."
+        )
     if last.task == "classify":
         return _checked(classifying.evaluate(model, gold, labels, label, text_column, reading))
-    if last.task == "constituents":
+    if last.task == "constituents" and label in (None, last.layer):
         return treebanks.evaluate(last, gold, labels, reading)
     reading = with_text(reading, text_column)
-    if last.task == "segment":
-        return segmenting.evaluate(model, gold, labels, reading)
+    if is_whole:
+        return analyses.evaluate(model, gold, labels, reading, raw)
     if last.task == "lm" or isinstance(last, Restorer):
         if labels is not None or label not in (None, last.layer):
             raise SpanwrightError("this model is scored on plain text. Leave the labels out.")
@@ -71,6 +101,9 @@ def evaluate(
         return _checked(senses.evaluate(model, last, gold, labels, label, reading))
     data = gold if labels is None else (gold, labels, columns or {})
     docs = _docs(data, reading)
+    meant = model.annotators.get(docs[0].find_layer(str(label)) or "", last)
+    if isinstance(meant, Ranker):
+        return lemma_scores.evaluate(meant, docs, model.tokenizer, label)
     annotator, name = _choose_layer(model, docs[0], None if label is None else str(label))
     predicted, known = [], []
     for batch in batches((doc.copy() for doc in docs), model.tokenizer):
@@ -86,6 +119,19 @@ def evaluate(
     report.gold_layer = layer_name(docs[0], name, annotator.task == "spans")
     report.predicted_layer = annotator.layer
     return _checked(report)
+
+
+def _suited(model: Model, doc: Doc) -> Annotator | None:
+    """The annotator whose task the gold data is plainly for, if it is a treebank."""
+    by_task = {annotator.task: annotator for annotator in model.annotators.values()}
+    if doc.trees and "constituents" in by_task:
+        return by_task["constituents"]
+    if analyses.has_heads(doc) and "dependencies" in by_task:
+        return by_task["dependencies"]
+    is_conllu = doc.layout and doc.layout.format == "conllu" and not doc.span_layers
+    if is_conllu and isinstance(model.tokenizer, Segmenter):
+        return Segments()
+    return next((by_task[task] for task in TASKS if task in by_task), None)
 
 
 def _checked(report: Report) -> Report:
@@ -104,6 +150,10 @@ def _checked(report: Report) -> Report:
 def _choose_layer(model: Model, doc: Doc, label: str | None) -> tuple[Annotator, str | None]:
     """The annotator to score, and the gold column that matches it."""
     annotators = {name: a for name, a in model.annotators.items() if a.task in TASKS}
+    if not annotators:
+        raise SpanwrightError(
+            f"the model has no layer {quoted(label)}. {choices(str(label), model.layers)}"
+        )
     if label and (name := doc.find_layer(label) or label) in annotators:
         return annotators[name], label
     tags = set(doc.token_layers.get(doc.find_layer(label or "") or "", doc.tags))
@@ -132,28 +182,33 @@ def score(
 
     Unless `predicted_label` names it, the predicted layer is the one that is new or changed.
     """
-    named("task to score", task, dict.fromkeys((*TASKS, "classify", "sense", "constituents", *segmenting.HEADLINES)))
+    named(
+        "task to score",
+        task,
+        dict.fromkeys((*TASKS, "classify", "sense", "lemma", "constituents", *analyses.HEADLINES)),
+    )
     reading = Reading(format, encoding, offsets, True)
     if task == "constituents":
         return tree_scores.score(gold, predicted, label, predicted_label, reading)
-    if task in segmenting.HEADLINES:
+    if task in analyses.HEADLINES:
         if label is not None or predicted_label is not None:
             raise SpanwrightError(f"{task} is scored on every layer. Leave the label out.")
-        return segmenting.score(task, gold, predicted, reading)
-    if task not in TASKS:
+        return analyses.score(task, gold, predicted, reading)
+    if task in ("classify", "sense"):
         module = classifying if task == "classify" or are_labels(gold) else senses
         return _checked(module.score(gold, predicted, label, predicted_label, reading))
-    kind = task_named(task)
     sides: list[Any] = [gold, predicted]
     if isinstance(gold, Sequence) and gold and isinstance(gold[0], list | tuple):
         blanks = [["_"] * len(tags) for tags in lists.as_lists(gold, "gold")]
         sides = [(blanks, gold), (blanks, lists.matching(predicted, "predicted", blanks))]
     right, given = (_docs(side, reading) for side in sides)
+    if task == "lemma":
+        return lemma_scores.score(right, given, label, predicted_label)
     ours = layer_name(right[0], None if label is None else str(label), task == "spans")
     if predicted_label is None:
         ours, theirs = match_layers(right, given, ours, label is not None, task == "spans")
     else:
         theirs = str(predicted_label)
-    report = kind.compare(right, ours, given, theirs)
+    report = task_named(task).compare(right, ours, given, theirs)
     report.gold_layer, report.predicted_layer = ours, layer_name(given[0], theirs, task == "spans")
     return _checked(report)

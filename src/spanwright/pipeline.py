@@ -5,13 +5,14 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from importlib import resources
+from itertools import chain, count
 from pathlib import Path
 from typing import IO, Any
 
 from spanwright import files, modelfile, tasks
 from spanwright.arrays import Floats
 from spanwright.doc import Doc
-from spanwright.errors import CorpusError, ModelError, SpanwrightError, choices, quoted
+from spanwright.errors import CorpusError, ModelError, SpanwrightError, choices, named, quoted
 from spanwright.explanation import Explanation
 from spanwright.features.templates import Functions
 from spanwright.formats import Reading
@@ -19,12 +20,22 @@ from spanwright.modelfile import field, strings
 from spanwright.tasks import lm
 from spanwright.tasks.base import Alternative, Annotator, Lists
 from spanwright.tasks.batch import Batch, batches, own_docs
+from spanwright.tasks.dependencies import Parsing
 from spanwright.tasks.lists import Columns, as_items
 from spanwright.tasks.segment import Segments
 from spanwright.tokenizer import Tokenizer
 from spanwright.tokenizer.segmenter import load_tokenizer
 
 BUNDLED = ("en",)
+
+
+def _unique(layers: Iterable[str]) -> list[str]:
+    """A second layer of spans is "spans2"."""
+    names: list[str] = []
+    for layer in layers:
+        numbered = (f"{layer}{number}" for number in count(2))
+        names.append(next(name for name in chain([layer], numbered) if name not in names))
+    return names
 
 
 class Model:
@@ -35,13 +46,7 @@ class Model:
     ) -> None:
         self.tokenizer, self.credits = tokenizer, list(dict.fromkeys(credits))
         annotators = annotators or [Segments()]
-        self.annotators: dict[str, Annotator] = {}
-        for annotator in annotators:  # A second layer of spans is "spans2".
-            layer, number = annotator.layer, 1
-            while layer in self.annotators:
-                number += 1
-                layer = f"{annotator.layer}{number}"
-            self.annotators[layer] = annotator
+        self.annotators = dict(zip(_unique([a.layer for a in annotators]), annotators, strict=True))
         self._last = annotators[-1]
         self._needs_tokens = any(annotator.needs_tokens for annotator in annotators)
 
@@ -163,7 +168,8 @@ class Model:
 
         recall         above 0 finds more spans, and below 0 surer ones; try -2 to 2
         once           types that occur at most once in a sentence
-        beam           search only this many states at each token; 0 is exact
+        beam           search only this many states at each token; 0 is exact. In a model
+                       with parsers, it is their beam instead.
         nbest          add this many labellings of each sentence to a Doc's `meta`
         force, forbid  the token layers of a Doc that hold such labels; "_" is none
         """
@@ -174,9 +180,14 @@ class Model:
             "once": (once,) if isinstance(once, str) else once and tuple(once),
             "beam": beam and int(beam), "nbest": nbest, "force": force, "forbid": forbid,
         }  # fmt: skip
-        *others, last = self.annotators.values()
-        changed = last.using(**{key: value for key, value in changes.items() if value is not None})
-        return Model(self.tokenizer, [*others, changed], self.credits)
+        given = {key: value for key, value in changes.items() if value is not None}
+        annotators = list(self.annotators.values())
+        if "beam" in given and any(isinstance(a, Parsing) for a in annotators):
+            width = given.pop("beam")
+            annotators = [a.using(beam=width) if isinstance(a, Parsing) else a for a in annotators]
+        return Model(
+            self.tokenizer, [*annotators[:-1], annotators[-1].using(**given)], self.credits
+        )
 
     def expecting(self, reading: Reading) -> Reading:
         """How to read a file for this model: as a table or texts, if it labels whole rows."""
@@ -249,24 +260,41 @@ class Model:
         return f"Model(layers={self.layers}, tokenizer={str(self.tokenizer)!r})"
 
 
-def read_model(file: IO[bytes], name: str, functions: Functions) -> Model:
+def _chosen(known: Sequence[str], layers: Iterable[str] | None) -> list[bool]:
+    wanted = known if layers is None else [layers] if isinstance(layers, str) else list(layers)
+    for layer in wanted:
+        named("layer", layer, dict.fromkeys(known))
+    return [layer in wanted for layer in known]
+
+
+def read_model(
+    file: IO[bytes], name: str, functions: Functions, layers: Iterable[str] | None = None
+) -> Model:
     with modelfile.reading(file, name) as (manifest, folder):
         tokenizer = load_tokenizer(field(manifest, "tokenizer", dict), folder.folder("tokenizer"))
+        records = field(manifest, "annotators", list)
+        chosen = _chosen(_unique([field(record, "layer", str) for record in records]), layers)
         annotators = [
             tasks.KINDS[record["kind"]].load(record, folder.folder(number), functions, name)
-            for number, record in enumerate(field(manifest, "annotators", list))
+            for number, record in enumerate(records)
+            if chosen[number]
         ]
         return Model(tokenizer, annotators, strings(manifest, "credits"))
 
 
-def load(name: files.PathLike, *, functions: Functions | None = None) -> Model:
-    """Open a model file, or the bundled "en". Nothing in the file is ever run as code."""
+def load(
+    name: files.PathLike, *, layers: Iterable[str] | None = None, functions: Functions | None = None
+) -> Model:
+    """Open a model file, or the bundled "en". Nothing in the file is ever run as code.
+
+    With `layers`, only those are read and run, and any taggers that they need.
+    """
     if lm.holds_arpa(name):
         return Model(*lm.read_arpa(name))
     path = resources.files("spanwright") / f"models/{name}.sw" if name in BUNDLED else Path(name)
     try:
         with path.open("rb") as file:
-            return read_model(file, os.fspath(name), functions or {})
+            return read_model(file, os.fspath(name), functions or {}, layers)
     except OSError as error:
         raise ModelError(
             f"{name}: cannot read the model: {files.reason(error)}. "

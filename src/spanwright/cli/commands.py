@@ -40,6 +40,7 @@ def annotate(
         Argument(metavar="[FILE...]", help="Text or corpora. - is standard input."),
     ] = None,
     model: opt.Models = None,
+    layer: opt.Layers = None,
     text: Annotated[str | None, Option(metavar="TEXT", help="Annotate this text.")] = None,
     to: opt.To = None,
     text_column: opt.TextColumn = None,
@@ -65,7 +66,7 @@ def annotate(
     if not files and text is None and sys.stdin.isatty():
         raise sw.SpanwrightError("there is nothing to annotate. Give a file, or --text '...'.")
     opt.check_output(output, [*paths, *(model or []), functions])
-    pipeline = opt.load_models(model, functions).using(
+    pipeline = opt.load_models(model, functions, layer).using(
         recall=recall, once=once, beam=beam, nbest=nbest, force=force, forbid=forbid
     )
     has_lm = any(annotator.task == "lm" for annotator in pipeline.annotators.values())
@@ -89,8 +90,8 @@ def annotate(
 @app.command()
 def explain(
     model: opt.Models = None,
+    layer: opt.Layers = None,
     text: Annotated[str | None, Option(metavar="TEXT", help="Explain this text.")] = None,
-    layer: Annotated[str | None, Option(metavar="NAME", help="Only this layer.")] = None,
     pair: Annotated[str | None, Option(metavar="TEXT", help="The second text of a pair.")] = None,
     word: Annotated[str | None, Option(metavar="WORD", help="sense: this word's features.")] = None,
     top: Annotated[int, Option(metavar="N", min=1, help="Features to show for each.")] = 6,
@@ -100,9 +101,9 @@ def explain(
     """Show the evidence for each decision or, without a text, each label's strongest features."""
     from spanwright.cli import views
 
-    loaded = opt.load_models(model, functions)
+    loaded = opt.load_models(model, functions, layer)
     given = text if pair is None else (text or "", pair)
-    found = (loaded[layer] if layer else loaded).explain(given, top=top, word=word)
+    found = loaded.explain(given, top=top, word=word)
     views.show_explanation(found, top, json)
 
 
@@ -112,6 +113,10 @@ def evaluate(
     gold: opt.Gold,
     label: opt.Label = None,
     text_column: opt.TextColumn = None,
+    raw: Annotated[
+        bool | None,
+        Option("--raw/--gold-words", help="Where a parser starts. Default: raw, with a segmenter."),
+    ] = None,
     json: opt.Json = False,
     recall: opt.Recall = None,
     once: opt.Once = None,
@@ -131,6 +136,7 @@ def evaluate(
             gold,
             label=label,
             text_column=text_column,
+            raw=raw,
             format=format,
             encoding=encoding,
             offsets=offsets,

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from typer import Option, Typer
 
 import spanwright as sw
-from spanwright.cli import grammars, language, terminal, ud, views
+from spanwright.cli import grammars, language, lemma, terminal, ud, views
 from spanwright.cli import options as opt
 
 app = Typer()
@@ -128,7 +128,8 @@ def train(
             format=format, encoding=encoding, offsets=offsets,
         )  # fmt: skip
         model.save(output)
-    show = {"lm": language, "segment": ud, "constituents": grammars}.get(task, views).show_training
+    own = {"lm": language, "lemma": lemma, "constituents": grammars} | dict.fromkeys(ud.TASKS, ud)
+    show = own.get(task if task in ud.TASKS else model.task, views).show_training
     show(model, output, time.perf_counter() - started)
 
 

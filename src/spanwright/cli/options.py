@@ -13,7 +13,14 @@ from spanwright.errors import SpanwrightError, TemplateError
 
 _READING = "Reading files"
 
-Task = Annotated[str, Argument(metavar="TASK", help="tag, spans, classify, sense or lm.")]
+Task = Annotated[
+    str,
+    Argument(
+        metavar="TASK",
+        help="tag, spans, classify, sense, segment, lemma, dependencies, constituents, "
+        "pipeline or lm.",
+    ),
+]
 Files = Annotated[list[str], Argument(metavar="FILE...", help="Labelled data.")]
 Gold = Annotated[str, Argument(metavar="GOLD", help="A file with the right labels.")]
 Label = Annotated[
@@ -111,6 +118,10 @@ Models = Annotated[
     list[str] | None,
     Option("-m", "--model", metavar="MODEL", help="Repeat to run several. Default: en."),
 ]
+Layers = Annotated[
+    list[str] | None,
+    Option("--layer", metavar="NAME", help="Load and run only this layer. May repeat."),
+]
 Recall = Annotated[
     float | None,
     Option(
@@ -129,7 +140,11 @@ Once = Annotated[
 ]
 Beam = Annotated[
     int | None,
-    Option(metavar="N", help="Search by a beam of this width.", rich_help_panel=_DECODING),
+    Option(
+        metavar="N",
+        help="Search by a beam of this width. For a parser, 2 is fast and 16 usual.",
+        rich_help_panel=_DECODING,
+    ),
 ]
 Nbest = Annotated[
     int | None,
@@ -163,9 +178,13 @@ def load_functions(path: str | None) -> dict[str, Callable[[str], object]]:
     return {name: value for name, value in names.items() if callable(value)}
 
 
-def load_models(names: list[str] | None, functions: str | None) -> "sw.Model":
-    own = load_functions(functions)
-    return sw.Model.chain(*(sw.load(name, functions=own) for name in names or ["en"]))
+def load_models(
+    names: list[str] | None, functions: str | None, layers: list[str] | None = None
+) -> "sw.Model":
+    own, wanted = load_functions(functions), layers and ",".join(layers).split(",")
+    if wanted and names and names[1:]:
+        raise SpanwrightError("--layer chooses among the layers of one model. Give one -m.")
+    return sw.Model.chain(*(sw.load(x, layers=wanted, functions=own) for x in names or ["en"]))
 
 
 def check_output(output: str, inputs: list[str | None], is_model: bool = False) -> None:

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from spanwright.metrics.ud import UDReport
 
 TASKS = ("segment", "pipeline", "dependencies")
+_MAIN = ("Tokens", "Words", "Sentences", "UPOS", "UFeats", "Lemmas", "UAS", "LAS")
 
 
 def show_report(given: "Report", as_json: bool) -> None:
@@ -32,18 +33,26 @@ def show_report(given: "Report", as_json: bool) -> None:
         for row in header, *rows:
             del row[4]
     show_table(rows, header, numbers=1)
+    print(f"The score is {report.metric} F1.")
 
 
 def show_training(model: "Model", path: str, seconds: float) -> None:
     info = model.info
-    sizes = (counted(info[f"{unit}s"], unit) for unit in ("sentence", "token", "word"))
+    sizes = (
+        counted(info[f"{unit}s"], unit)
+        for unit in ("sentence", "token", "word")
+        if f"{unit}s" in info
+    )
     rows = [
         ("Data", ", ".join(sizes)),
+        *[("Layers", ", ".join(model.layers))] * (model.task != "segment"),
         ("Tokenizer", str(model.tokenizer)),
         ("Training", f"{seconds:.2f} s with reading and saving"),
     ]
     if scores := info.get("dev_scores"):
-        rows.append(("Dev F1", ", ".join(f"{k.lower()} {f1:.2f}" for k, f1 in scores.items())))
+        rows.append(
+            ("Dev F1", ", ".join(f"{k} {f1:.2f}" for k, f1 in scores.items() if k in _MAIN))
+        )
     show_table([*rows, ("Model", f"{path}, {Path(path).stat().st_size / 1000:,.0f} kB")])
 
 

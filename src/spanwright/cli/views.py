@@ -97,8 +97,11 @@ def show_report(report: "Report", as_json: bool) -> None:
         return
     is_spans, is_f1, total = report.task == "spans", report.metric != "accuracy", report.total
     unknown = counted(report.unknown_tokens or 0, "token")
-    unit = {"tag": "token", "spans": "span", "classify": "text", "sense": "word"}[report.task]
+    unit = {"tag": "token", "spans": "span", "classify": "text", "sense": "word"}.get(
+        report.task, "word"
+    )
     usual = {"classify": "the most frequent label", "sense": "each word's most frequent sense"}
+    usual["lemma"] = "each word's most frequent lemma, or else the word"
     figures = [
         (
             METRICS[report.metric],
@@ -119,6 +122,10 @@ def show_report(report: "Report", as_json: bool) -> None:
     print(
         plain(f"Compared {report.predicted_layer} with the gold {report.gold_layer}."), end="\n\n"
     )
+    if report.task == "lemma":
+        rows = ((str(a), str(b), f"{n:,}") for a, b, n in report.confusions[:_SHOWN])
+        show_table(rows, ("Gold", "Predicted", "Mistakes") * bool(report.confusions), numbers=2)
+        return
     _show_labels(report)
 
 

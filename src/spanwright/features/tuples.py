@@ -65,7 +65,9 @@ class Tuples:
             *steps, count = accumulate((sizes[name] for name in names), mul, initial=MAX_TEMPLATES)
             if len(names) > ARITY or number >= MAX_TEMPLATES or count >= 1 << 63:
                 raise ValueError(f"the template {templates[number]!r} is too large")
-            parts = [x for name, step in zip(names, steps, strict=True) for x in (places[name], step)]
+            parts = [
+                x for name, step in zip(names, steps, strict=True) for x in (places[name], step)
+            ]
             self.layout[number, : 1 + len(parts)] = number, *parts
 
     def features(self, atoms: Ids) -> Ints:

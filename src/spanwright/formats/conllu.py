@@ -99,7 +99,7 @@ def _surface(block: Block, source: str) -> tuple[list[str], str, list[tuple[int,
     return pieces, text, multiwords
 
 
-def _check_heads(doc: Doc) -> None:
+def check_heads(doc: Doc) -> None:
     for start, end in pairwise(doc.sentence_bounds.tolist()):
         heads = [0]
         for token, head in enumerate(doc.token_layers["head"][start:end], start):
@@ -142,7 +142,7 @@ def read(head: list[str], rest: Iterator[str], source: str, options: Reading) ->
         doc.multiwords = pairs(multiwords) if multiwords else None
         fill(doc, group, layout, source)
         del doc.token_layers["id"]
-        _check_heads(doc)
+        check_heads(doc)
         misc = doc.token_layers["misc"]
         has_entities = has_entities or bool(_ENTITY.search("|".join(misc)))
         if has_entities:

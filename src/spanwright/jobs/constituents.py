@@ -1,34 +1,29 @@
 """Train constituency parsers, and make them from grammars."""
 
-from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from itertools import chain
 from typing import Any, NamedTuple
-
-import numpy as np
 
 from spanwright.errors import CorpusError, SpanwrightError, named, whole_number
 from spanwright.files import PathLike
 from spanwright.formats import Reading
-from spanwright.grammars.grammar import Grammar
-from spanwright.grammars.treebank import HORIZONTAL, VERTICAL, TreebankGrammar
-from spanwright.jobs.jackknife import jackknifed, train_tagger
-from spanwright.jobs.parsers import Tagged, train_parser
 from spanwright.grammars import reduction
+from spanwright.grammars.grammar import Grammar
 from spanwright.grammars.heads import Heads
-from spanwright.tasks.dependencies import ReducedParser
+from spanwright.grammars.treebank import HORIZONTAL, VERTICAL, TreebankGrammar
+from spanwright.jobs.jackknife import Tagged, jackknifed, train_tagger
+from spanwright.jobs.parsers import train_parser
 from spanwright.jobs.treebanks import bare_trees, evaluate, tagged_trees
 from spanwright.learn.problem import Settings
 from spanwright.pipeline import Model
-from spanwright.strings import Strings
 from spanwright.tasks.charts import GrammarParser, PcfgParser
 from spanwright.tasks.constituents import TreeAnnotator
+from spanwright.tasks.dependencies import ReducedParser
 from spanwright.tasks.tag import Tagger
-from spanwright.tokenizer import Tokenizer, choose
+from spanwright.tokenizer import choose
 from spanwright.trees import Tree
 
 MAX_ORDER = 9
-_SAMPLE = 500  # Sentences that show the tokenizer what a sentence is
 
 
 class Job(NamedTuple):
@@ -59,11 +54,6 @@ def _perceptron(job: Job) -> TreeAnnotator:
 LEARNERS: dict[str, Callable[[Job], TreeAnnotator]] = {"perceptron": _perceptron, "pcfg": _pcfg}
 
 
-def _tokenizer(words: Iterable[str], sample: Sequence[str] = ()) -> Tokenizer:
-    counts = Counter(words)
-    return choose.for_tokens(Strings.of([*counts]), np.array([*counts.values()]), sample)
-
-
 def train(
     data: Any, labels: Any = None, *, reading: Reading, settings: Settings,
     credits: Iterable[str], dev: Any = None, learner: str = "perceptron", vectors: Any = None,
@@ -86,7 +76,11 @@ def train(
     parser = learn(Job(trees, words, tags, tagger, settings, info))
     if held_out:
         parser.info["dev_score"] = evaluate(parser, held_out, None, reading).score
-    return Model(_tokenizer(chain(*words), list(map(" ".join, words[:_SAMPLE]))), [parser], credits)
+    return Model(
+        choose.for_words(chain(*words), list(map(" ".join, words[: choose.SAMPLE]))),
+        [parser],
+        credits,
+    )
 
 
 def from_grammar(source: Grammar | PathLike) -> Model:
@@ -94,4 +88,4 @@ def from_grammar(source: Grammar | PathLike) -> Model:
     grammar = source if isinstance(source, Grammar) else Grammar(source)
     if not grammar.words:
         raise CorpusError("the grammar has no words. Put them in quotes: N -> 'dog'.")
-    return Model(_tokenizer(grammar.words), [GrammarParser(grammar)])
+    return Model(choose.for_words(grammar.words), [GrammarParser(grammar)])

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain, pairwise
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -44,3 +44,17 @@ def jackknifed(tagger: Tagger, words: Sentences, tags: Sentences, settings: Sett
     edges = pairwise(len(words) * n // FOLDS for n in range(FOLDS + 1))
     with ThreadPoolExecutor(settings.threads) as pool:
         return np.array(list(chain(*pool.map(part, edges))), np.int32)
+
+
+class Tagged(NamedTuple):
+    """A tagger, and its tags for the training words as if it had never seen them."""
+
+    tagger: Tagger
+    ids: Ids
+
+    @classmethod
+    def learn(
+        cls, words: Sentences, tags: Sentences, settings: Settings, **options: Any
+    ) -> "Tagged":
+        tagger = train_tagger(words, tags, settings, **options)
+        return cls(tagger, jackknifed(tagger, words, tags, settings))

@@ -30,7 +30,6 @@ from spanwright.tasks.lm import BY_SPACES, LanguageModel
 from spanwright.tokenizer import Tokenizer, choose
 
 ORDER = 3
-_SAMPLE = 500  # Sentences that show the tokenizer what a sentence is
 _ATTACHED = re.compile(r"\w(?:,\s|\.$|[，。])", re.MULTILINE)
 _DETACHED = re.compile(r"\s(?:,\s|\.$|[，。])", re.MULTILINE)
 _LONG_WORD = 20  # If runs without a space are this long on average, they are not words.
@@ -71,12 +70,12 @@ class _Reader:
     def _from_lists(self, source: Any) -> Iterator[tuple[Strings, Ints]]:
         sentences = list(source)
         yield from lm.word_batches(sentences)
-        self.sample = list(map(" ".join, sentences[:_SAMPLE]))
+        self.sample = list(map(" ".join, sentences[: choose.SAMPLE]))
 
     def _from_tokens(self, docs: Iterable[Doc]) -> Iterator[tuple[Strings, Ints]]:
         for some in batched(docs, lambda doc: len(doc.text) + 1, BATCH_CHARACTERS):
             sentences = (sentence.text for doc in some for sentence in doc.sentences)
-            self.sample += islice(sentences, _SAMPLE - len(self.sample))
+            self.sample += islice(sentences, choose.SAMPLE - len(self.sample))
             batch = Batch(some, BY_SPACES)
             yield batch.words, batch.bounds
 

@@ -5,8 +5,6 @@ from functools import partial
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from spanwright import options
 from spanwright.arrays import unflatten
 from spanwright.corpora import are_lists, labelled_docs, require_examples
@@ -25,7 +23,6 @@ from spanwright.tokenizer import choose
 
 _TAG_NAMES = ("upos", "pos", "pos_tags", "xpos", "tag", "tags")  # The coarsest first
 _MAX_TAGS = 200  # A tagger with more takes far longer to train than all the rest.
-_SAMPLE = 500  # Sentences that show the tokenizer what a sentence is
 
 
 class _Examples(NamedTuple):
@@ -43,7 +40,7 @@ def _from_lists(sentences: Any, labels: Any, columns: lists.Columns | None = Non
         raise SpanwrightError('columns must name its lists of tags: {"upos": [[...], ...]}.')
     tags = {k: lists.matching(v, f"columns[{k!r}]", words) for k, v in (columns or {}).items()}
     lists.to_tokens(words, tags, list(tags))  # Checks that all are strings.
-    sample = list(map(" ".join, words[:_SAMPLE]))
+    sample = list(map(" ".join, words[: choose.SAMPLE]))
     return _Examples(words, lists.matching(labels, "labels", words), tags, sample)
 
 
@@ -66,7 +63,7 @@ def _read(data: Any, label: str | None, reading: Reading, what: str) -> _Example
     values, bounds = values_of(docs, column), sentence_bounds(docs)[0]
     require_values(values, what, f"{docs[0].source or 'the data'}, column {column}")
     words = unflatten([word for doc in docs for word in doc.words], bounds)
-    sample = [s.text for s in islice(chain.from_iterable(d.sentences for d in docs), _SAMPLE)]
+    sample = [s.text for s in islice(chain.from_iterable(d.sentences for d in docs), choose.SAMPLE)]
     return _Examples(words, unflatten(values, bounds), _tags(docs, column), sample, column)
 
 
@@ -93,8 +90,7 @@ def _train(
     annotator = learn(found.words, found.values, taggers, tags, settings, held_out)
     annotator.info["column"] = found.column
 
-    tokens, types = lists.to_tokens(found.words, None, ())[0].distinct()
-    return Model(choose.for_tokens(types, np.bincount(tokens), found.sample), [annotator], credits)
+    return Model(choose.for_words(chain(*found.words), found.sample), [annotator], credits)
 
 
 train = partial(_train, lemmatiser, "lemmas")

@@ -2,14 +2,14 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import chain, islice
-from typing import Any, NamedTuple
 
 import numpy as np
 
 from spanwright.arrays import Ids, bounds_of, numbered, unflatten
 from spanwright.errors import CorpusError, quoted
-from spanwright.jobs.jackknife import Sentences, jackknifed, train_tagger
+from spanwright.jobs.jackknife import Sentences, Tagged
 from spanwright.learn.problem import Settings
 from spanwright.parsing import atoms, labeller, templates
 from spanwright.parsing.perceptron import Trainer
@@ -19,22 +19,9 @@ from spanwright.strings import Strings
 from spanwright.tasks.chooser import Chooser
 from spanwright.tasks.network import MAX_LABELS
 from spanwright.tasks.parser import Lexicon, Parser
-from spanwright.tasks.tag import Tagger
 
 PASSES, MAX_WORDS = 10, 10_000  # The most words in a training sentence
 _ROLES = 63  # The commonest labels, with their sides, that the tagger of roles tells apart
-
-
-class Tagged(NamedTuple):
-    """A tagger, and its tags for the training words as if it had never seen them."""
-
-    tagger: Tagger
-    ids: Ids
-
-    @classmethod
-    def learn(cls, words: Sentences, tags: Sentences, settings: Settings, **options: Any) -> "Tagged":
-        tagger = train_tagger(words, tags, settings, **options)
-        return cls(tagger, jackknifed(tagger, words, tags, settings))
 
 
 def _roles(heads: Ids, labels: Sequence[str]) -> list[str]:
@@ -68,18 +55,23 @@ def train_parser(
         )
     roles = unflatten(_roles(gold, list(chain(*layers[0]))), bounds)
     vectors = tags[0].tagger.network.recipe.resources.vector if tags else None
-    guessed = Tagged.learn(words, roles, settings, vectors=vectors)
+    guessed = Tagged.learn(words, roles, replace(settings, iterations=None), vectors=vectors)
     taggers, ids = zip(*[(tags or [guessed])[n] for n in (0, -1)], guessed, strict=True)
 
     tokens = Strings.of_groups(words, bounds[-1])
     lexicon = Lexicon(Words.of(tokens), taggers)
     known, unknown = lexicon.words.ids(tokens)
-    table, (of_states, of_arcs) = lexicon.table(known, ids), lexicon.tuples(templates.STATES, templates.ARCS)
+    table, (of_states, of_arcs) = (
+        lexicon.table(known, ids),
+        lexicon.tuples(templates.STATES, templates.ARCS),
+    )
     trainer = Trainer(of_states.layout, table, unknown, bounds, gold, settings.seed)
     for _ in islice(trainer.passes(), settings.iterations or PASSES):
         pass
     (features, weights), crossing = trainer.averaged(), trainer.crossing
     del trainer
-    arcs, learned = labeller.learn(of_arcs, gold, atoms.read_arcs(gold, bounds, table), numbers, settings)
+    arcs, learned = labeller.learn(
+        of_arcs, gold, atoms.read_arcs(gold, bounds, table), numbers, settings
+    )
     choosers = [Chooser(*layer) for layer in learned]
     return Parser(lexicon, of_states, features, weights, crossing, arcs, choosers, list(labels))

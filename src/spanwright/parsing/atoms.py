@@ -5,6 +5,7 @@ The last row of a table of words is all zeros, and stands for no word.
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -32,17 +33,41 @@ _MOST = 3  # Children on a side that are told apart
 
 # s0 is the top of the stack, and b0 the front of the buffer. l and r are the outermost children.
 _OF_ITEMS = ("", "l", "l2", "r", "r2", "first", "last")
-STATE_WORDS = (*(f"s{n}{x}" for n in (0, 1) for x in _OF_ITEMS), "s2", "b0", "b1", "b2", "s0before", "s1after")
+STATE_WORDS = (
+    *(f"s{n}{x}" for n in (0, 1) for x in _OF_ITEMS),
+    "s2",
+    "b0",
+    "b1",
+    "b2",
+    "s0before",
+    "s1after",
+)
 STATE_NUMBERS = {"s0.lefts": 4, "s0.rights": 4, "s1.lefts": 4, "s1.rights": 4, "gap": 9, "ahead": 9}
 _NUMBERS = _WIDTH * len(STATE_WORDS)
 STATE_ATOMS = _NUMBERS + len(STATE_NUMBERS)
 
 # d is the dependent, h its head and g the head's; inner and outer are d's nearest siblings.
-ARC_WORDS = ("d", "h", "g", "dl", "dr", "dl2", "hl", "hr", "inner", "outer", "before", "after", "beyond")
+ARC_WORDS = (
+    "d",
+    "h",
+    "g",
+    "dl",
+    "dr",
+    "dl2",
+    "hl",
+    "hr",
+    "inner",
+    "outer",
+    "before",
+    "after",
+    "beyond",
+)
 ARC_NUMBERS = {"gap": 18, "d.lefts": 4, "d.rights": 4, "h.lefts": 4, "h.rights": 4}
 
 
-def sizes_of(words: Sequence[str], numbers: dict[str, int], counts: Sequence[int]) -> dict[str, int]:
+def sizes_of(
+    words: Sequence[str], numbers: dict[str, int], counts: Sequence[int]
+) -> dict[str, int]:
     """Each atom's name and its count of values, given each attribute's."""
     pairs = list(zip(ATTRIBUTES, counts, strict=True))
     return {f"{word}.{name}": count for word in words for name, count in pairs} | numbers
@@ -95,7 +120,7 @@ _FIRST_CHILD, _SECOND_CHILD, _LAST_CHILD, _ELDER, _YOUNGER, _LEFTS, _RIGHTS = ra
 @kernel
 def _read_arcs(heads: Ids, bounds: Ints, words: Ids, kin: Ids, atoms: Ids) -> None:
     for word in range(len(heads)):
-        head = heads[word]
+        head: Any = heads[word]
         if head != NONE:
             elder = kin[word, _ELDER] = kin[head, _LAST_CHILD]
             if elder == NONE:
@@ -109,9 +134,10 @@ def _read_arcs(heads: Ids, bounds: Ints, words: Ids, kin: Ids, atoms: Ids) -> No
     for sentence in range(len(bounds) - 1):
         start, end = bounds[sentence], bounds[sentence + 1]
         for word in range(start, end):
-            head, mine = np.int64(heads[word]), atoms[word]
+            head = np.int64(heads[word])
+            mine = atoms[word]
             is_left = word < head
-            relatives = (
+            relatives: Any = (
                 word, head, np.int64(NONE if head == NONE else heads[head]),
                 np.int64(kin[word, _FIRST_CHILD]), np.int64(kin[word, _LAST_CHILD]),
                 np.int64(kin[word, _SECOND_CHILD]), np.int64(kin[head, _FIRST_CHILD]),

@@ -28,10 +28,16 @@ class Model(NamedTuple):
     actions: int  # A bit for each that it may take. Without SWAP, no arcs cross.
 
     @classmethod
-    def of(cls, layout: Ints, features: Ints, weights: np.ndarray, crossing: bool, room: int = 0) -> "Model":
+    def of(
+        cls, layout: Ints, features: Ints, weights: np.ndarray, crossing: bool, room: int = 0
+    ) -> "Model":
         """`weights` is (features, 4) whole numbers."""
         values = weights.astype(np.int64) @ (1 << BITS * np.arange(4)) + PRESENT
-        return cls(layout, Index.holding(keys_of(features), values, room), 15 if crossing else 15 ^ 1 << system.SWAP)
+        return cls(
+            layout,
+            Index.holding(keys_of(features), values, room),
+            15 if crossing else 15 ^ 1 << system.SWAP,
+        )
 
 
 class Work(NamedTuple):
@@ -64,7 +70,9 @@ class Search(NamedTuple):
 
 
 @inline
-def find_keys(model: Model, work: Work, state: int, words: Ids, start: int, end: int, keys: Ints) -> None:
+def find_keys(
+    model: Model, work: Work, state: int, words: Ids, start: int, end: int, keys: Ints
+) -> None:
     read_state(work.states, state, words, start, end, work.atoms)
     for template in range(len(model.layout)):
         keys[template] = key = key_of(feature_of(model.layout, template, work.atoms))
@@ -100,7 +108,9 @@ def _offer(offers: Ints, count: int, score: int, state: int, action: int) -> int
 
 
 @helper
-def search(model: Model, work: Work, how: Search, words: Ids, gold: Ids, start: int, end: int) -> tuple[int, int]:
+def search(
+    model: Model, work: Work, how: Search, words: Ids, gold: Ids, start: int, end: int
+) -> tuple[int, int]:
     """Return the count of steps, and of states used. The best parse is leaders[steps]."""
     states, scores, beam, offers = work.states, work.scores, work.beam, work.offers
     system.begin(states, start)

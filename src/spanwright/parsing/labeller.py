@@ -24,7 +24,9 @@ _COST, _MANY = 1.5, 5_000  # From this many words on, features that occur once a
 
 
 def _bags(heads: Ids, rows: Ids, first: int = 0) -> Bags:
-    groups = np.where(heads == NONE, 0, 1 + (heads < first + np.arange(len(heads)))).astype(np.int32)
+    groups = np.where(heads == NONE, 0, 1 + (heads < first + np.arange(len(heads)))).astype(
+        np.int32
+    )
     bounds = np.arange(len(rows) + 1) * rows.shape[1]
     return Bags(groups, rows.ravel(), (rows.ravel() != _UNKNOWN).astype(np.float32), bounds)
 
@@ -59,7 +61,11 @@ class ArcFeatures:
         return _bags(heads, rows.reshape(features.shape), first)
 
     def name(self, row: int, value: Callable[[str, int], str]) -> str:
-        return "bias" if row <= _UNKNOWN else self.tuples.name(int(self.features[row - GROUPS - 1]), value)
+        return (
+            "bias"
+            if row <= _UNKNOWN
+            else self.tuples.name(int(self.features[row - GROUPS - 1]), value)
+        )
 
 
 def learn(

@@ -41,11 +41,11 @@ class _Store(NamedTuple):
     features: Ints
     weights: Ids
     lags: Floats  # Each change times its time: what the average lacks of the last weights
-    count: Ints
+    used: Ints
 
     @classmethod
     def with_room(cls, room: int, old: "_Store | None" = None) -> "_Store":
-        count = int(old.count[0]) if old else 0
+        count = int(old.used[0]) if old else 0
         features = np.zeros(room, np.int64)
         weights, lags = np.zeros((room, 4), np.int32), np.zeros((room, 4), np.float32)
         if old:
@@ -61,8 +61,8 @@ def _update(model: Model, store: _Store, atoms: Ids, action: int, change: int, t
         key = key_of(feature)
         row = id_of(store.ids, key) - 1
         if row < 0:
-            row = store.count[0]
-            store.features[row], store.count[0] = feature, row + 1
+            row = store.used[0]
+            store.features[row], store.used[0] = feature, row + 1
             put(store.ids, key, row + 1)
         store.weights[row, action] += change
         store.lags[row, action] += change * time
@@ -100,7 +100,10 @@ def _train(
             if step >= len(gold) or states[state, ACTION] != gold[step]:
                 shared = step
             state = states[state, BEFORE]
-        for state, change, depth in (ours, -1, length), (theirs, 1, (theirs - first + 1) * (worst > 0)):
+        for state, change, depth in (
+            (ours, -1, length),
+            (theirs, 1, (theirs - first + 1) * (worst > 0)),
+        ):
             for _ in range(depth - shared):
                 read_state(states, states[state, BEFORE], words, start, end, work.atoms)
                 _update(model, store, work.atoms, states[state, ACTION], change, time)
@@ -111,8 +114,16 @@ def _train(
 class Trainer:
     """`heads` count among all the words. Attribute 0 of a word is hidden by making it `unknown`."""
 
-    def __init__(self, layout: Ints, words: Ids, unknown: Ids, bounds: Ints, heads: Ids, seed: int) -> None:
-        self._layout, self._words, self._unknown, self._bounds, self._heads = layout, words, unknown, bounds, heads
+    def __init__(
+        self, layout: Ints, words: Ids, unknown: Ids, bounds: Ints, heads: Ids, seed: int
+    ) -> None:
+        self._layout, self._words, self._unknown, self._bounds, self._heads = (
+            layout,
+            words,
+            unknown,
+            bounds,
+            heads,
+        )
         self._random, self._time = np.random.default_rng(seed), 0
         local = np.where(heads == NONE, NONE, heads - bounds[:-1].repeat(np.diff(bounds))).tolist()
         derivations = [system.oracle(local[a:b]) for a, b in pairwise(bounds.tolist())]
@@ -127,11 +138,19 @@ class Trainer:
 
     def _make_room(self, words: int) -> None:
         """An update follows two paths of at most four steps for each word."""
-        needed = int(self._store.count[0]) + 8 * words * len(self._layout)
+        needed = int(self._store.used[0]) + 8 * words * len(self._layout)
         if needed > len(self._store.features):
-            store = self._store = _Store.with_room(max(needed, 2 * int(self._store.count[0])), self._store)
-            known = slice(store.count[0])
-            self._model = Model.of(self._layout, store.features[known], store.weights[known], self.crossing, len(store.features))
+            store = self._store = _Store.with_room(
+                max(needed, 2 * int(self._store.used[0])), self._store
+            )
+            known = slice(store.used[0])
+            self._model = Model.of(
+                self._layout,
+                store.features[known],
+                store.weights[known],
+                self.crossing,
+                len(store.features),
+            )
 
     def passes(self) -> Iterator[float]:
         """Each pass over the data, as the share of sentences that it got wrong."""
@@ -149,14 +168,15 @@ class Trainer:
                 self._time += 1
                 wrong += _train(
                     model, self._store, self._work, Search(MARGIN, COST), words, self._bounds,
-                    self._heads, self._actions, self._action_bounds, order[first:last], float(self._time),
+                    self._heads, self._actions, self._action_bounds, order[first:last],
+                    float(self._time),
                 )  # fmt: skip
                 progress.report("Training the parser", ends[last], ends[-1])
             yield wrong / max(1, len(order))
 
     def averaged(self) -> tuple[Ints, np.ndarray]:
         """The features that matter, in order, and their weights."""
-        store, known = self._store, slice(self._store.count[0])
+        store, known = self._store, slice(self._store.used[0])
         weights = np.rint(SCALE * (store.weights[known] - store.lags[known] / max(1, self._time)))
         least = min(LEAST, 1 + len(self._heads) // 10_000)  # Small corpora give small weights.
         kept = np.flatnonzero(np.abs(weights).max(axis=1, initial=0) >= least)

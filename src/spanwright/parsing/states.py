@@ -40,7 +40,9 @@ def moves(states: Ids, state: int, start: int, end: int) -> int:
     allowed = int(states[state, BUFFER] > 0 or states[state, NEXT] < end) << SHIFT
     if below:
         in_order = states[below, WORD] < states[state, WORD]
-        allowed |= 1 << LEFT | 1 << RIGHT | (in_order and states[state, SWAPS] < end - start) << SWAP
+        allowed |= (
+            1 << LEFT | 1 << RIGHT | (in_order and states[state, SWAPS] < end - start) << SWAP
+        )
     return allowed
 
 
@@ -91,12 +93,14 @@ def _ranks(heads: Sequence[int]) -> list[int]:
     return ranks
 
 
-def _derive(heads: Sequence[int], ranks: Sequence[int], parts: Sequence[int]) -> tuple[list[int], list[int]]:
+def _derive(
+    heads: Sequence[int], ranks: Sequence[int], parts: Sequence[int]
+) -> tuple[list[int], list[int]]:
     """The actions, and the words left on the stack."""
     waiting = [0] * (len(heads) + 1)  # Children not yet attached
     for head in heads:
         waiting[head] += 1
-    stack, buffer, actions = list[int](), list(range(len(heads)))[::-1], []
+    stack, buffer, actions = list[int](), list(range(len(heads)))[::-1], list[int]()
     while True:
         action = SHIFT
         if len(stack) > 1:

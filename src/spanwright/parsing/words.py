@@ -20,7 +20,10 @@ _MOST, _LEAST = (100_000, 1_000), (2, 20)  # Of words and of endings: how many, 
 def _hashed(words: Strings) -> tuple[Ints, Strings, Ints]:
     """Each word's position among the distinct ones; those; and (2, distinct) their hashes."""
     positions, distinct = words.distinct()
-    distinct, hashes = _ATTRIBUTES.complete(distinct), np.empty((len(distinct.offsets), 2), np.int64)
+    distinct, hashes = (
+        _ATTRIBUTES.complete(distinct),
+        np.empty((len(distinct.offsets), 2), np.int64),
+    )
     _ATTRIBUTES.hash(distinct, hashes)
     return positions, distinct, np.ascontiguousarray(hashes.T)
 
@@ -62,7 +65,12 @@ class Words:
 
     @cached_property
     def names(self) -> list[str]:
-        return ["(none)", "(unknown)", *self.words.column(), *(f"-{x}" for x in self.endings.column())]
+        return [
+            "(none)",
+            "(unknown)",
+            *self.words.column(),
+            *(f"-{x}" for x in self.endings.column()),
+        ]
 
     def save(self, folder: Folder) -> None:
         folder.put_strings("known_words", self.words)

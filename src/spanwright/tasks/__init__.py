@@ -4,7 +4,9 @@ from spanwright.errors import named
 from spanwright.tasks.base import Annotator
 from spanwright.tasks.charts import GrammarParser, PcfgParser
 from spanwright.tasks.classify import Classifier, RuleClassifier
+from spanwright.tasks.dependencies import DependencyParser, ReducedParser
 from spanwright.tasks.lm import LanguageModel
+from spanwright.tasks.ranker import FeatureTagger, Lemmatiser
 from spanwright.tasks.restorers import RESTORERS
 from spanwright.tasks.rules import RuleAnnotator
 from spanwright.tasks.segment import Segments
@@ -14,9 +16,12 @@ from spanwright.tasks.span import SpanFinder
 from spanwright.tasks.tag import Tagger
 
 TASKS: dict[str, type[SequenceAnnotator]] = {"tag": Tagger, "spans": SpanFinder}
-_OTHERS = RuleAnnotator, Classifier, RuleClassifier, SenseChooser, LanguageModel, Segments
+_OTHERS = (
+    RuleAnnotator, Classifier, RuleClassifier, SenseChooser, LanguageModel, Segments, Lemmatiser,
+    FeatureTagger, DependencyParser, ReducedParser, GrammarParser, PcfgParser,
+)  # fmt: skip
 KINDS: dict[str, type[Annotator]] = {**TASKS, **RESTORERS}  # As model files name them
-KINDS |= {kind.kind: kind for kind in (*_OTHERS, GrammarParser, PcfgParser)}
+KINDS |= {kind.kind: kind for kind in _OTHERS}
 
 
 def task_named(name: str) -> type[SequenceAnnotator]:

@@ -21,7 +21,6 @@ from spanwright.tasks.batch import Batch, batches, tokenised
 from spanwright.tokenizer import Tokenizer, choose
 
 NO_LABEL = ""
-_SAMPLE = 500  # Sentences that show the tokenizer what a sentence is
 _SAMPLE_CHARACTERS = 1 << 21  # Of raw text, to choose a tokenizer by
 
 
@@ -116,7 +115,7 @@ def from_lists(
             raise CorpusError(f"weights must have a number for each of the {len(sentences)} lists.")
         importance[:] = [_weight(x, f"weights[{i}]") for i, x in enumerate(wanted.weights)]
     positions, types = tokens.distinct()
-    sample, edges = list(map(" ".join, sentences[:_SAMPLE])), np.unique(bounds)
+    sample, edges = list(map(" ".join, sentences[: choose.SAMPLE])), np.unique(bounds)
     importance = importance[np.diff(bounds) > 0]
     return Corpus(types, positions, edges, edges, importance, ids, names, sample, column=column)
 
@@ -176,7 +175,9 @@ def from_docs(docs: Iterator[Doc], wanted: Wanted, tokenizer: Tokenizer | None =
         raise CorpusError(
             f"no example has a weight other than 1 in {quoted(wanted.weights)}. Check the name."
         )
-    sample = [s.text for s in islice(chain.from_iterable(doc.sentences for doc in head), _SAMPLE)]
+    sample = [
+        s.text for s in islice(chain.from_iterable(doc.sentences for doc in head), choose.SAMPLE)
+    ]
     return found.corpus(sample, tokenizer, 1 + len(wanted.columns))
 
 

@@ -1,7 +1,6 @@
 """The task `dependencies`, and `constituents` by way of it."""
 
 from dataclasses import dataclass, replace
-from itertools import pairwise
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -10,19 +9,19 @@ from spanwright.arrays import unflatten
 from spanwright.errors import SpanwrightError, whole_number
 from spanwright.explanation import Decision, Strongest
 from spanwright.features.templates import Functions
+from spanwright.grammars import reduction
 from spanwright.modelfile import Folder, field, require
 from spanwright.tasks.base import Annotator, Lists
 from spanwright.tasks.batch import Batch
+from spanwright.tasks.constituents import TreeAnnotator, list_batches, sentences_of
+from spanwright.tasks.parser import BEAM, MAX_BEAM, Parser
 from spanwright.tasks.tag import fill_tokens
 from spanwright.tasks.tagged import batch_tags
-from spanwright.tasks.constituents import TreeAnnotator, list_batches, sentences_of
-from spanwright.grammars import reduction
 from spanwright.trees import Tree
-from spanwright.tasks.parser import BEAM, MAX_BEAM, Parser
 
 
 @dataclass(eq=False)
-class _Parsing(Annotator):
+class Parsing(Annotator):
     """What the two annotators with a Parser share."""
 
     layer_count: ClassVar[int]  # Of the parser's labels
@@ -54,11 +53,14 @@ class _Parsing(Annotator):
     @classmethod
     def load(cls, record: dict[str, Any], folder: Folder, functions: Functions, where: str) -> Self:
         parser, width = Parser.load(record, folder, functions, where), field(record, "beam", int)
-        require(1 <= width <= MAX_BEAM and len(parser.labels) == cls.layer_count, "the settings are wrong")
+        require(
+            1 <= width <= MAX_BEAM and len(parser.labels) == cls.layer_count,
+            "the settings are wrong",
+        )
         return cls(parser, field(record, "training", dict), field(record, "layer", str), width)
 
 
-class DependencyParser(_Parsing):
+class DependencyParser(Parsing):
     """Fills the token layers "head" and "deprel", as CoNLL-U has them."""
 
     task = kind = "dependencies"
@@ -78,14 +80,17 @@ class DependencyParser(_Parsing):
         return found
 
 
-class ReducedParser(_Parsing, TreeAnnotator):
+class ReducedParser(Parsing, TreeAnnotator):
     """Its arcs say which phrases they make. See grammars/reduction.py."""
 
     kind = "reduced"
     layer_count = 2
 
     def trees(self, batch: Batch) -> list[Tree]:
-        (heads, layers), tagger = self.parser.parse(batch, self.beam), self.parser.lexicon.taggers[0]
+        (heads, layers), tagger = (
+            self.parser.parse(batch, self.beam),
+            self.parser.lexicon.taggers[0],
+        )
         tags = np.array(tagger.states, object)[batch_tags(tagger, batch)].tolist()
         columns = (unflatten(column, batch.bounds) for column in (tags, heads.tolist(), *layers))
         return list(map(reduction.decode, sentences_of(batch), *columns))

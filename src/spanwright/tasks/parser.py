@@ -47,7 +47,9 @@ class Lexicon:
         return table
 
     def read(self, batch: Batch) -> Ids:
-        return self.table(self.words.ids(batch.words)[0], [batch_tags(x, batch) for x in self.taggers])
+        return self.table(
+            self.words.ids(batch.words)[0], [batch_tags(x, batch) for x in self.taggers]
+        )
 
     def tuples(self, of_states: Sequence[str], of_arcs: Sequence[str]) -> tuple[Tuples, Tuples]:
         counts = [self.words.count, *(len(tagger.states) + 1 for tagger in self.taggers)]
@@ -141,17 +143,30 @@ class Parser:
 
     def explain(self, batch: Batch, layer: str, width: int) -> Iterator[Decision]:
         """For each word: its head, and then its label in the first layer."""
-        table, texts, offsets = self.lexicon.read(batch), batch.words.column(), batch.offsets.tolist()
+        table, texts, offsets = (
+            self.lexicon.read(batch),
+            batch.words.column(),
+            batch.offsets.tolist(),
+        )
         for start, end in zip(batch.bounds[:-1].tolist(), batch.bounds[1:].tolist(), strict=True):
             if end - start > MAX_EXPLAINED:
-                raise SpanwrightError(f"explain takes sentences of up to {MAX_EXPLAINED} words. Shorten it.")
+                raise SpanwrightError(
+                    f"explain takes sentences of up to {MAX_EXPLAINED} words. Shorten it."
+                )
             words, bounds = table[np.r_[start:end, -1]], np.array([0, end - start])
-            places = [Decision(layer, texts[t], offsets[t][0], offsets[t][1], "", None, None, None, []) for t in range(start, end)]
+            places = [
+                Decision(layer, texts[t], offsets[t][0], offsets[t][1], "", None, None, None, [])
+                for t in range(start, end)
+            ]
             heads = self.heads(words, bounds, width)
             bags = self.arcs.bags(heads, atoms.read_arcs(heads, bounds, words), 0)
-            for word, attachment in enumerate(self._attachments(words, texts[start:end], places, width)):
+            for word, attachment in enumerate(
+                self._attachments(words, texts[start:end], places, width)
+            ):
                 yield attachment
-                found = self.choosers[0].decisions(bags, word, self.labels[0], self._arc_name, places[word])
+                found = self.choosers[0].decisions(
+                    bags, word, self.labels[0], self._arc_name, places[word]
+                )
                 yield from (decision._replace(probability=None) for decision in found)
 
     def _arc_name(self, row: int) -> str:
@@ -162,10 +177,15 @@ class Parser:
         for action, column in zip(ACTIONS, centred.T, strict=True):
             rows = np.argsort(-column, kind="stable")[:top]
             names = (self.tuples.name(x, self.lexicon.value) for x in self.features[rows].tolist())
-            found.append(Strongest(layer, action, list(zip(names, column[rows].tolist(), strict=True))))
+            found.append(
+                Strongest(layer, action, list(zip(names, column[rows].tolist(), strict=True)))
+            )
         chooser, rows = self.choosers[0], np.arange(GROUPS + 1, self.arcs.row_count)
         labels = dict(enumerate(self.labels[0]))
-        return [*found, *chooser.strongest(rows, labels, self._arc_name, layer, "", top, chooser.head.table())]
+        return [
+            *found,
+            *chooser.strongest(rows, labels, self._arc_name, layer, "", top, chooser.head.table()),
+        ]
 
     def save(self, folder: Folder) -> dict[str, Any]:
         self.lexicon.words.save(folder)
@@ -187,20 +207,41 @@ class Parser:
         }
 
     @classmethod
-    def load(cls, record: dict[str, Any], folder: Folder, functions: Functions, where: str) -> "Parser":
+    def load(
+        cls, record: dict[str, Any], folder: Folder, functions: Functions, where: str
+    ) -> "Parser":
         records = enumerate(field(record, "taggers", list))
-        taggers = [load_tagger(x, folder.folder(f"tagger{n}"), functions, where) for n, x in records]
+        taggers = [
+            load_tagger(x, folder.folder(f"tagger{n}"), functions, where) for n, x in records
+        ]
         lexicon = Lexicon(Words.load(folder), taggers)
-        of_states, of_arcs = lexicon.tuples(strings(record, "state_templates"), strings(record, "arc_templates"))
+        of_states, of_arcs = lexicon.tuples(
+            strings(record, "state_templates"), strings(record, "arc_templates")
+        )
         features = np.cumsum(folder.get("feature_steps.i64"))
         weights = folder.get("action_weights.i16").reshape(len(features), len(ACTIONS))
         arcs = ArcFeatures(of_arcs, folder.get("arc_features.i64"))
-        require(of_states.is_valid(features) and of_arcs.is_valid(arcs.features), "a feature is wrong")
+        require(
+            of_states.is_valid(features) and of_arcs.is_valid(arcs.features), "a feature is wrong"
+        )
         choosers, labels = [], [strings(layer, "labels") for layer in field(record, "layers", list)]
-        require(labels and all(0 < len(names) <= MAX_LABELS for names in labels), "the labels are wrong")
+        require(
+            labels and all(0 < len(names) <= MAX_LABELS for names in labels), "the labels are wrong"
+        )
         for number, names in enumerate(labels):
             own = folder.folder(number)
             allowed = own.get("allowed.u8", GROUPS, len(names)) > 0
-            choosers.append(Chooser.load(record["layers"][number], own, arcs.row_count, len(names), allowed))
+            choosers.append(
+                Chooser.load(record["layers"][number], own, arcs.row_count, len(names), allowed)
+            )
             require(allowed.any(axis=1).all() and not choosers[-1].multiple, "no label is allowed")
-        return cls(lexicon, of_states, features, weights, field(record, "crossing", bool), arcs, choosers, labels)
+        return cls(
+            lexicon,
+            of_states,
+            features,
+            weights,
+            field(record, "crossing", bool),
+            arcs,
+            choosers,
+            labels,
+        )

@@ -1,7 +1,8 @@
 """Choose the tokenizer that best reproduces a corpus."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -14,6 +15,7 @@ from spanwright.tokenizer import SWITCHES, Tokenizer
 from spanwright.tokenizer.rules import LONGEST_KNOWN
 from spanwright.unicode import ALNUM, CLASS, LETTER, MARK, UNSPACED
 
+SAMPLE = 500  # Sentences that show what a sentence is
 _CLITIC = re.compile(r"n['’]t|['’][a-z]{1,2}")
 _SPLIT_SENTENCES = 0.2  # If the splitter cuts more of the examples, they are not sentences.
 
@@ -66,6 +68,11 @@ def for_tokens(words: Strings, counts: Ints, sample: Sequence[str]) -> Tokenizer
     if counts[(union & ALNUM == 0) | (union & UNSPACED > 0)].sum() < fewest:
         return Tokenizer("whitespace", sentences=False)
     return _with_sentences(best, sample)
+
+
+def for_words(words: Iterable[str], sample: Sequence[str] = ()) -> Tokenizer:
+    counts = Counter(words)
+    return for_tokens(Strings.of([*counts]), np.array([*counts.values()]), sample)
 
 
 def _abbreviations(frequency: dict[str, int], plain: Strings, counts: Ints) -> tuple[str, ...]:

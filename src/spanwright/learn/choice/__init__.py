@@ -73,7 +73,14 @@ def _by_block(
     return results
 
 
-def fit(problem: Problem, learner: Learner, chosen: Ints, value: float, settings: Settings, step: float = _STEP) -> Head:
+def fit(
+    problem: Problem,
+    learner: Learner,
+    chosen: Ints,
+    value: float,
+    settings: Settings,
+    step: float = _STEP,
+) -> Head:
     if (train := learner.fit) is None:
         return Neighbours.of(problem, chosen)
 

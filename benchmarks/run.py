@@ -21,15 +21,22 @@ from contexts import contexts
 from corpora import CORPORA, GUM, Corpus, Split, score, train
 from language import lm
 from learners import calibration, graphs, hmm, learners, vectors
+from lemmas import lemmas
 from peers import SPACY_ANNOTATE, SPACY_LOAD, CRFsuite, load_spacy
 from segmenting import segment
 from senses import senses
+from syntax import syntax
 from timing import added_memory, alternate, heading, in_fresh_process, row, seconds
 from tree_files import tree_files
 
 import spanwright as sw
 
 CLI = [sys.executable, "-m", "spanwright"]
+_ANNOTATE = ["annotate", "--text", "Maria Lopez flew from Chicago to Berlin."]
+_ONE_TEXT = {
+    "`annotate --layer spans --text`": [*_ANNOTATE, "--layer", "spans"],
+    "`annotate --text`, all layers": _ANNOTATE,
+}
 
 
 def _train_side(side: str, corpus: Corpus, data: Path, path: Path) -> tuple[float, float]:
@@ -136,16 +143,12 @@ def spacy(options: argparse.Namespace, scratch: Path) -> None:
         b = _run(sys.executable, "-c", SPACY_ANNOTATE, options.spacy, news, scratch / "b.jsonl")
         size = len(sw.Tokenizer().split(texts).tokens.offsets)
         row(f"File to file, {size:,} words", f"{a:.2f} s", f"{b:.1f} s", f"**{b / a:.0f}x**")
-    a, b = alternate(
-        partial(_run, *CLI, "annotate", "--text", "Maria Lopez flew from Chicago to Berlin."),
-        partial(_run, sys.executable, "-c", SPACY_LOAD, options.spacy),
-    )
-    row(
-        "`annotate --text`; spaCy's import and load",
-        f"{a:.2f} s",
-        f"{b:.2f} s",
-        f"**{b / a:.1f}x**",
-    )
+    for name, arguments in _ONE_TEXT.items():
+        a, b = alternate(
+            partial(_run, *CLI, *arguments),
+            partial(_run, sys.executable, "-c", SPACY_LOAD, options.spacy),
+        )
+        row(f"{name}; spaCy's import and load", f"{a:.2f} s", f"{b:.2f} s", f"**{b / a:.1f}x**")
 
 
 def commands(options: argparse.Namespace, scratch: Path) -> None:
@@ -154,7 +157,7 @@ def commands(options: argparse.Namespace, scratch: Path) -> None:
     data, dev, test = (corpus.file(options.data, split) for split in ("train", "dev", "test"))
     heading("Command", "First run", "Later runs")
     for number, (name, arguments) in enumerate({
-        "`annotate --text`": ["annotate", "--text", "Maria Lopez flew from Chicago to Berlin."],
+        **_ONE_TEXT,
         "`train spans`, uner, with `--dev`": ["train", "spans", data, "--dev", dev, "-o", model],
         "`evaluate`, uner": ["evaluate", model, test],
     }.items()):  # fmt: skip
@@ -187,7 +190,8 @@ SECTIONS = {
     section.__name__: section
     for section in (
         crfsuite, spacy, commands, scale, learners, hmm, vectors, graphs, calibration,
-        classify, classify_learners, senses, contexts, lm, segment, tree_files, cky,
+        classify, classify_learners, senses, contexts, lm, segment, lemmas, tree_files,
+        cky, syntax,
     )
 }  # fmt: skip
 

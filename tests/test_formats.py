@@ -159,7 +159,7 @@ def test_annotating_conllu_changes_only_its_layers(file, written, en):
     import conllu as peer
 
     (before,), (after,) = map(
-        peer.parse, (FRENCH, written(en.pipe(sw.read(file(FRENCH))), "conllu"))
+        peer.parse, (FRENCH, written(en["upos"].pipe(sw.read(file(FRENCH))), "conllu"))
     )
     assert after.metadata == before.metadata
     for old, new in zip(before, after, strict=True):

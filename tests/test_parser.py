@@ -9,6 +9,7 @@ import zipfile
 import numpy as np
 import pytest
 from conftest import EXAMPLES
+from numba import njit
 
 import spanwright as sw
 from spanwright.features.tuples import Tuples
@@ -61,22 +62,31 @@ def test_the_oracle_builds_every_tree(count):
         assert replay(states.oracle(heads), count) == heads
 
 
+# Only compiled code can call the parts of a kernel.
+begin = njit(lambda table: states.begin(table, 0))
+moves = njit(lambda table, state, count: states.moves(table, state, 0, count))
+apply = njit(lambda table, state, action: states.apply(table, state, action, state + 1))
+read = njit(
+    lambda table, state, words, out: atoms.read_state(table, state, words, 0, len(words) - 1, out)
+)
+
+
 def derivations(words, tuples):
     """Every complete parse: its actions, and the features of the state before each."""
     count = len(words) - 1
     table = np.zeros((4 * count + 2, states.FIELDS), np.int32)
-    states.begin(table, 0)
+    begin(table)
 
     def extend(actions, features):
         state = len(actions)
-        if not (allowed := states.moves(table, state, 0, count)):
+        if not (allowed := moves(table, state, count)):
             yield actions, features
             return
         values = np.zeros((1, atoms.STATE_ATOMS), np.int32)
-        atoms.read_state(table, state, words, 0, count, values[0])
+        read(table, state, words, values[0])
         for action in range(4):
             if allowed >> action & 1:
-                states.apply(table, state, action, state + 1)
+                apply(table, state, action)
                 yield from extend([*actions, action], [*features, tuples.features(values)[0]])
 
     return list(extend([], []))
@@ -192,3 +202,33 @@ def test_a_french_pipeline_from_raw_text(data):
     folder = data / "ud-french-sequoia"
     model = sw.train("pipeline", folder / "train.conllu.gz", iterations=3)
     assert sw.evaluate(model, folder / "dev.conllu.gz").score > 82
+
+
+@pytest.mark.parametrize(
+    ("text", "layer"),
+    [("The DET\ncook NOUN\n", "upos"), ("The DT\ncook NN\n", "xpos"), ("Berlin B-LOC\n", "spans")],
+)
+def test_a_model_of_many_layers_is_scored_on_the_one_that_the_file_has(en, file, text, layer):
+    assert sw.evaluate(en, file(text)).predicted_layer == layer
+
+
+@pytest.mark.parametrize("label", ["head", "DEPREL"])
+def test_either_column_of_an_arc_names_the_parser(pipeline, label):
+    assert sw.evaluate(pipeline, TREEBANK, label=label).metric == "LAS"
+
+
+def test_heads_without_relations_are_scored_by_uas(file):
+    path = file("1\ta\t_\t_\t_\t_\t2\t_\t_\t_\n2\tb\t_\t_\t_\t_\t0\t_\t_\t_\n\n" * 9, "a.conllu")
+    model = sw.train("dependencies", path)
+    assert model.predict([["a", "b"]]) == [[(2, "dep"), (0, "root")]]
+    report = sw.evaluate(model, path)
+    assert (report.metric, report.score) == ("UAS", 100)
+
+
+def test_sentences_of_one_word_teach_no_parser():
+    with pytest.raises(sw.CorpusError, match="no arcs"):
+        sw.train("dependencies", [["a"]], [[(0, "root")]])
+
+
+def test_training_goes_on_from_the_named_layer(pipeline):
+    assert "NN" in sw.train("tag", TREEBANK, label="xpos", start=pipeline).labels

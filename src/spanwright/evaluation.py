@@ -67,6 +67,8 @@ def evaluate(
     """
     model = model if isinstance(model, Model) else load(model)
     reading = Reading(format, encoding, offsets, True)
+    if str(label).lower() in ("head", "deprel") and "dependencies" in model.layers:
+        label = "dependencies"
     last = model.annotators.get(str(label), model.annotators[model.layers[-1]])
     if (
         label is None
@@ -80,7 +82,7 @@ def evaluate(
     is_whole = last.task in ("segment", "dependencies") and label in (None, last.layer)
     if raw is not None and not is_whole:
         raise SpanwrightError(
-            "only a parser of dependencies or a pipeline takes raw. Leave it out."
+            "raw is for scoring a segmenter or dependencies, on CoNLL-U. Leave it out."
         )
     if last.task == "classify":
         return _checked(classifying.evaluate(model, gold, labels, label, text_column, reading))
@@ -123,7 +125,7 @@ def evaluate(
 
 def _suited(model: Model, doc: Doc) -> Annotator | None:
     """The annotator whose task the gold data is plainly for, if it is a treebank."""
-    by_task = {annotator.task: annotator for annotator in model.annotators.values()}
+    by_task = {a.task: a for a in model.annotators.values() if not isinstance(a, Ranker)}
     if doc.trees and "constituents" in by_task:
         return by_task["constituents"]
     if analyses.has_heads(doc) and "dependencies" in by_task:

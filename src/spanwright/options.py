@@ -134,16 +134,17 @@ def check_resources(given: Resources, recipe: Recipe) -> None:
 
 
 def starting_point(
-    start: Model | files.PathLike, task: str, functions: Functions
+    start: Model | files.PathLike, task: str, functions: Functions, labels: Sequence[str]
 ) -> tuple[Model, SequenceAnnotator]:
     model = start if isinstance(start, Model) else load(start, functions=functions)
     suitable = [
         a for a in model.annotators.values() if isinstance(a, SequenceAnnotator) and a.task == task
     ]
-    if len(suitable) != 1:
+    named = [a for a in suitable if a.layer in map(str.lower, labels)]
+    if len(suitable := named or suitable) != 1:
         raise SpanwrightError(
             f"to go on training, a model needs one trained layer for the task {task}, but this has "
-            f"{len(suitable)}. Its layers are {', '.join(model.layers)}; save one with model[NAME]."
+            f"{len(suitable)}. Its layers are {', '.join(model.layers)}; name one with --label."
         )
     (annotator,) = suitable
     if (

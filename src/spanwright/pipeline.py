@@ -262,6 +262,8 @@ class Model:
 
 def _chosen(known: Sequence[str], layers: Iterable[str] | None) -> list[bool]:
     wanted = known if layers is None else [layers] if isinstance(layers, str) else list(layers)
+    if not wanted:
+        raise SpanwrightError(f"layers is empty. Name some of {', '.join(known)}.")
     for layer in wanted:
         named("layer", layer, dict.fromkeys(known))
     return [layer in wanted for layer in known]

@@ -59,7 +59,10 @@ def evaluate(model: Model, gold: Any, labels: Any, reading: Reading, raw: bool |
     metric = (
         "LAS" if parses and has_heads(docs[0]) else "UPOS" if "upos" in model.layers else "Words"
     )
-    return ud_report(docs, predicted, metric, task)
+    report = ud_report(docs, predicted, metric, task)
+    if metric == "LAS" and metric in report.absent:  # The data has heads, but no relations.
+        report.metric = "UAS"
+    return report
 
 
 def score(task: str, gold: Any, predicted: Any, reading: Reading) -> UDReport:

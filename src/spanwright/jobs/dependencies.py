@@ -84,7 +84,12 @@ def _parser(bank: _Treebank, tags: Sequence[Tagged], settings: Settings) -> Depe
                 f"{doc.where()}: this has no heads. Give CoNLL-U with HEAD and DEPREL."
             )
     heads = [some for doc in bank.docs for some in _heads(doc)]
-    relations = bank.column("deprel") or [["dep"] * len(some) for some in heads]
+    if all(len(some) == 1 for some in heads):
+        raise CorpusError(
+            f"{bank.docs[0].where()}: every sentence has one word, so there are no arcs to learn. "
+            "Give longer ones."
+        )
+    relations = bank.column("deprel") or [["root"] * len(some) for some in heads]
     if any("root" in some for some in relations):  # It marks the one root, and nothing else.
         relations = [
             [

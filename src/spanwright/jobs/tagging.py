@@ -42,7 +42,9 @@ def train(
     options.check_options(learner, used, off=["trigrams"] * (trigrams is False))
 
     earlier, annotator = (
-        (None, None) if start is None else options.starting_point(start, task, functions)
+        (None, None)
+        if start is None
+        else options.starting_point(start, task, functions, options.listed(label))
     )
     if annotator:
         recipe = annotator.network.recipe

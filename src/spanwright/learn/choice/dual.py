@@ -174,7 +174,7 @@ def _descend(block: Block, costs: Sequence[float], hinge: bool) -> Iterator[Floa
     for cost in costs:
         for sweep in range(SWEEPS):
             order = block.random.permutation(active if sweep % 2 else block.chosen)
-            count, change = _sweep(block.problem.bags, order, state, cost, hinge)
+            count, change = _sweep(block.problem.bags, order, state, float(cost), hinge)
             active = order[:count]
             if change < TOLERANCE:
                 break

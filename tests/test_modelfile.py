@@ -168,9 +168,10 @@ def test_saving_keeps_links_and_permissions(recipes, file):
     assert sw.load(target).task == "spans"
 
 
-def test_a_damaged_classifier_gives_an_error_or_a_model_that_runs(tmp_path):
-    """One file holds every kind of classifier. Each member is cut short or has bytes changed."""
-    path, rng = Path(__file__).parent / "stored/version1-classifiers.sw", random.Random(0)
+@pytest.mark.parametrize("kinds", ["classifiers", "syntax"])
+def test_a_damaged_model_of_many_kinds_gives_an_error_or_runs(kinds):
+    """Each member is cut short or has bytes changed."""
+    path, rng = Path(__file__).parent / f"stored/version1-{kinds}.sw", random.Random(0)
     with zipfile.ZipFile(path) as archive:
         names = archive.namelist()
 

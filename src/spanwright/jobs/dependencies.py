@@ -14,6 +14,7 @@ from spanwright.formats.conllu import check_heads
 from spanwright.jobs import ranking
 from spanwright.jobs.analyses import analysed_docs, evaluate
 from spanwright.jobs.jackknife import Tagged
+from spanwright.jobs.lemma_scores import BLANK
 from spanwright.jobs.parsers import train_parser
 from spanwright.learn.problem import Settings
 from spanwright.pipeline import Model
@@ -23,7 +24,6 @@ from spanwright.tasks.dependencies import DependencyParser
 from spanwright.tasks.segment_training import learn_segmenter
 from spanwright.tokenizer import choose
 
-_BLANK = "_"
 _TAGS = ("upos", "xpos")
 _MAX_TAGS = 150  # More are features of words, and far too slow for a chain.
 
@@ -36,11 +36,11 @@ class _Treebank(NamedTuple):
         """Sentence by sentence; None if the data leaves it blank."""
         layers = (doc.token_layers.get(doc.find_layer(name) or "") for doc in self.docs)
         values = [
-            x or [_BLANK] * len(words.token_offsets)
+            x or [BLANK] * len(words.token_offsets)
             for x, words in zip(layers, self.docs, strict=True)
         ]
-        flat = [value or _BLANK for value in chain(*values)]
-        return None if set(flat) == {_BLANK} else unflatten(flat, sentence_bounds(self.docs)[0])
+        flat = [value or BLANK for value in chain(*values)]
+        return None if set(flat) == {BLANK} else unflatten(flat, sentence_bounds(self.docs)[0])
 
 
 def _read(data: Any, labels: Any, columns: Any, reading: Reading) -> _Treebank:
@@ -54,8 +54,8 @@ def _heads(doc: Doc) -> Iterable[list[int]]:
     """Each sentence's heads. Any roots after the first come to depend on it."""
     check_heads(doc)
     heads = doc.token_layers["head"]
-    if _BLANK in heads:
-        token = heads.index(_BLANK)
+    if BLANK in heads:
+        token = heads.index(BLANK)
         raise CorpusError(
             f"{doc.where(token)}: {quoted(doc.words[token])} has no HEAD, though other words do. "
             "Give it one, or leave its sentence out."

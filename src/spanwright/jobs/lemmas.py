@@ -11,7 +11,7 @@ from spanwright.corpora import are_lists, labelled_docs, require_examples
 from spanwright.doc import Doc
 from spanwright.errors import SpanwrightError
 from spanwright.formats import Reading
-from spanwright.jobs.jackknife import jackknifed, train_tagger
+from spanwright.jobs.jackknife import Tagged
 from spanwright.jobs.lemma_scores import BLANK, column_of, require_values, values_of
 from spanwright.jobs.ranking import feature_tagger, lemmatiser
 from spanwright.learn.problem import Settings
@@ -84,9 +84,10 @@ def _train(
 
     taggers, tags = [], []
     for layer, values in found.tags.items():
-        taggers.append(train_tagger(found.words, values, settings))
-        taggers[-1].layer = layer
-        tags.append(jackknifed(taggers[-1], found.words, values, settings))
+        tagger, ids = Tagged.learn(found.words, values, settings)
+        tagger.layer = layer
+        taggers.append(tagger)
+        tags.append(ids)
     annotator = learn(found.words, found.values, taggers, tags, settings, held_out)
     annotator.info["column"] = found.column
 

@@ -12,6 +12,7 @@ from spanwright.errors import CorpusError
 from spanwright.features.extract import Extraction
 from spanwright.features.plan import Plan
 from spanwright.index import Index
+from spanwright.jobs.jackknife import Sentences
 from spanwright.jobs.lemma_scores import BLANK, report, require_values
 from spanwright.learn.problem import Settings
 from spanwright.learn.ranking import NO_PART, Items, Menus, Ranking, Schedule, Tallies, fit, propose
@@ -26,7 +27,6 @@ from spanwright.tasks.tag import Tagger
 from spanwright.weights import MAX_WEIGHT_BYTES, Weights
 
 R = TypeVar("R", bound=Ranker)
-Sentences = Sequence[Sequence[str]]
 
 # The keys that propose labels. {first} joins the first tagger's tag, and {all} those of all.
 _WORD_KEYS = ("word[0]{all}", "word[0]", "lower[0]{first}", "lower[0]")

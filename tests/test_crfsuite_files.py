@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 from spanwright.arrays import bounds_of
 from spanwright.errors import ModelError, SpanwrightError
 from spanwright.formats import cqdb, crfsuite_model
-from spanwright.formats.cqdb import Names
 from spanwright.formats.crfsuite_model import Tables, decode, dump, encode, header
+from spanwright.names import Names, frozen
 
 pycrfsuite = pytest.importorskip("pycrfsuite")
 
@@ -277,7 +277,7 @@ def test_a_large_file_is_in_memory_once():
 def test_any_layout_of_arrays_meets_one_signature(model):
     data = model("small")
     tables = decode(bytearray(data), "m")
-    for change in (lambda a: np.repeat(a, 2, -1)[..., ::2], lambda a: cqdb.frozen(a, a.dtype)):
+    for change in (lambda a: np.repeat(a, 2, -1)[..., ::2], lambda a: frozen(a, a.dtype)):
         names = Names(*map(change, tables.attributes))
         assert encode(Tables(tables.labels, names, *map(change, tables[2:]))) == data
         assert names.take(np.array([2, 0], np.int32)).strings() == ["c", "a"]

@@ -17,12 +17,12 @@ import spanwright as sw
 SOURCE = ROOT / "src/spanwright"
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 LAYERS = [  # From the top down
-    "cli integrations __init__ __main__",
+    "cli crfsuite integrations __init__ __main__",
     "api options evaluation pipeline corpora review jobs",
     "tasks",
     "learn ngrams grammars parsing",
     "formats features decode metrics tokenizer",
-    "doc spans schemes modelfile files progress errors kernel simd index strings unicode arrays explanation weights tagsets bags trees drawing",
+    "doc spans schemes modelfile files progress errors kernel simd objects names index strings unicode arrays explanation weights tagsets bags trees drawing",
 ]
 
 

@@ -12,6 +12,8 @@ T = TypeVar("T")
 Ints = NDArray[np.int64]
 Ids = NDArray[np.int32]
 Floats = NDArray[np.float32]
+Doubles = NDArray[np.float64]
+Bytes = NDArray[np.uint8]
 Chars = NDArray[np.uint32]
 Flags = NDArray[np.bool_]
 

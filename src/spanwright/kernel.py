@@ -21,7 +21,7 @@ def _stamp() -> str:
     digest = int(bool(numba.config.BOUNDSCHECK))
     for path in sorted(Path(__file__).parent.rglob("*.py")):
         source = path.read_bytes()
-        if b"@kernel" in source or b"@intrinsic" in source:
+        if any(mark in source for mark in (b"@kernel", b"@inline", b"@operation")):
             digest = zlib.crc32(source, digest)
     return f"{digest:08x}"
 
@@ -32,7 +32,7 @@ _STAMP = _stamp()
 def _compile(function: F, **options: bool) -> F:
     function.__qualname__ += "_" + _STAMP  # The cache's files are named after this.
     compiled = numba.njit(
-        nogil=True, error_model="numpy", no_cfunc_wrapper=True, _nrt=False, **options
+        error_model="numpy", no_cfunc_wrapper=True, _nrt=False, **{"nogil": True, **options}
     )(function)
     # Numba would compile a callee once more for each constant that it is called with.
     resolve = compiled.get_call_template
@@ -51,6 +51,11 @@ def kernel(function: F) -> F:
     the loops and halves compile time. Nor does it check bounds: the caller checks shapes.
     """
     return _compile(function)
+
+
+def holding_gil(function: F) -> F:
+    """A kernel that reads Python objects; see objects.py."""
+    return _compile(function, nogil=False)
 
 
 def helper(function: F) -> F:

@@ -76,7 +76,7 @@ class Folder:
         self.put_bytes(name, json.dumps(record, indent=indent).encode())
 
     def get_json(self, name: str) -> dict[str, Any]:
-        return dict(json.loads(self._archive.read(self._prefix + name)))
+        return dict(json.loads(self.get_bytes(name)))
 
     def get_scores(self, name: str, *shape: int, forbidding: bool = False) -> NDArray[np.float32]:
         """Numbers that can safely be added up, and perhaps -inf."""
@@ -95,13 +95,16 @@ class Folder:
         member.external_attr = 0o644 << 16
         self._archive.writestr(member, data, zipfile.ZIP_DEFLATED, compresslevel=1)
 
+    def get_bytes(self, name: str) -> bytes:
+        return self._archive.read(self._prefix + name)
+
     def put(self, name: str, array: NDArray[Any]) -> None:
         self.put_bytes(name, array.astype(self._dtype(name)).tobytes())
 
     def get(self, name: str, *shape: int) -> NDArray[Any]:
         """An array of exactly this shape; with no shape, a vector of any length."""
         dtype = self._dtype(name)
-        array = np.frombuffer(self._archive.read(self._prefix + name), dtype)
+        array = np.frombuffer(self.get_bytes(name), dtype)
         require(not shape or len(array) == math.prod(shape), f"{name} has the wrong size")
         return array.astype(dtype.newbyteorder("=")).reshape(shape or -1)
 
@@ -123,7 +126,7 @@ class Folder:
         self.put(f"{name}.u32", offsets[:, 1] - offsets[:, 0])
 
     def get_strings(self, name: str) -> Strings:
-        text = self._archive.read(f"{self._prefix}{name}.txt").decode(errors="surrogatepass")
+        text = self.get_bytes(f"{name}.txt").decode(errors="surrogatepass")
         bounds = bounds_of(self.get(f"{name}.u32"))
         require(bounds[-1] == len(text), f"{name} have the wrong lengths")
         return Strings(encode(text), np.stack([bounds[:-1], bounds[1:]], axis=1))

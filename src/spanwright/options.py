@@ -43,21 +43,13 @@ def settings(
     seed: int, threads: int | None, pairs: str | None = None, l1: float | None = None,
     l2: float | None = None, iterations: int | None = None, trigrams: bool | None = None,
 ) -> Settings:  # fmt: skip
-    for name, value, least in (
-        ("seed", seed, 0),
-        ("threads", threads, 1),
-        ("iterations", iterations, 1),
-    ):
-        if value is not None or name == "seed":
-            whole_number(name, value, least)
+    common = Settings.of(seed, threads)
+    iterations = None if iterations is None else whole_number("iterations", iterations, 1)
     if not all(penalty is None or 0 <= penalty < np.inf for penalty in (l1, l2)):
         raise SpanwrightError("l1 and l2 must be numbers from 0.")
     if pairs not in (None, "seen", "all"):
         raise SpanwrightError(f"pairs is {quoted(pairs)}. {choices(str(pairs), ['seen', 'all'])}")
-    usable = min(os.cpu_count() or 1, 8)
-    return Settings(
-        int(seed), int(threads or usable), pairs, l1, l2, iterations and int(iterations), trigrams
-    )
+    return replace(common, pairs=pairs, l1=l1, l2=l2, iterations=iterations, trigrams=trigrams)
 
 
 def listed(names: object) -> list[str]:

@@ -15,9 +15,9 @@ from spanwright.doc import Doc
 from spanwright.errors import CorpusError, ModelError, SpanwrightError, choices, named, quoted
 from spanwright.explanation import Explanation
 from spanwright.features.templates import Functions
-from spanwright.formats import Reading
+from spanwright.formats import Reading, crfsuite_model
 from spanwright.modelfile import field, strings
-from spanwright.tasks import lm
+from spanwright.tasks import listed, lm
 from spanwright.tasks.base import Alternative, Annotator, Lists
 from spanwright.tasks.batch import Batch, batches, own_docs
 from spanwright.tasks.dependencies import Parsing
@@ -234,6 +234,9 @@ class Model:
         if lm.names_arpa(path):
             lm.write_arpa(self.annotators, self.credits, path)
             return
+        if listed.names_file(path):
+            listed.write(list(self.annotators.values()), path)
+            return
         with files.replacing(path) as file:
             self._write(file)
 
@@ -296,6 +299,8 @@ def load(
     path = resources.files("spanwright") / f"models/{name}.sw" if name in BUNDLED else Path(name)
     try:
         with path.open("rb") as file:
+            if file.peek(4).startswith(crfsuite_model.MAGIC):  # type: ignore[attr-defined]
+                return Model(Tokenizer(), [listed.read(file.read(), os.fspath(name))])
             return read_model(file, os.fspath(name), functions or {}, layers)
     except OSError as error:
         raise ModelError(

@@ -45,7 +45,7 @@ _VECTOR = _VectorType("float32x16")
 register_model(_VectorType)(lambda dmm, kind: models.PrimitiveModel(dmm, kind, _FLOATS))
 
 
-def _operation(result: Any, *arguments: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+def operation(result: Any, *arguments: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
     """Make an @intrinsic from a function of an IR builder and IR values.
 
     An argument type of None stands for a C-contiguous matrix, which arrives as a `_Matrix`.
@@ -102,7 +102,7 @@ class _Matrix:
         return self.builder.bitcast(self.cell(row, column), kind.as_pointer())
 
 
-def _call(builder: Any, name: str, result: Any, *values: Any) -> Any:
+def call(builder: Any, name: str, result: Any, *values: Any) -> Any:
     signature = ir.FunctionType(result, [value.type for value in values])
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), values)
 
@@ -120,7 +120,7 @@ def _larger(builder: Any, a: Any, b: Any) -> Any:
 
 
 def _fma(builder: Any, a: Any, b: Any, c: Any) -> Any:
-    return _call(builder, "llvm.fmuladd.v16f32", _FLOATS, a, b, c)
+    return call(builder, "llvm.fmuladd.v16f32", _FLOATS, a, b, c)
 
 
 def _reduce(builder: Any, vector: Any, combine: Callable[[Any, Any], Any]) -> Any:
@@ -143,7 +143,7 @@ _arithmetic(operator.mul, "fmul")
 _arithmetic(operator.truediv, "fdiv")
 
 
-@_operation(_VECTOR, None, types.int64, types.int64)
+@operation(_VECTOR, None, types.int64, types.int64)
 def load(builder: Any, matrix: _Matrix, row: Any, column: Any) -> Any:
     """matrix[row, column : column + LANES], from float32 or int16"""
     if matrix.dtype == types.int16:
@@ -152,64 +152,64 @@ def load(builder: Any, matrix: _Matrix, row: Any, column: Any) -> Any:
     return builder.load(matrix.vector(row, column), align=4)
 
 
-@_operation(types.none, None, types.int64, types.int64, _VECTOR)
+@operation(types.none, None, types.int64, types.int64, _VECTOR)
 def store(builder: Any, matrix: _Matrix, row: Any, column: Any, vector: Any) -> None:
     """matrix[row, column : column + LANES] = vector"""
     builder.store(vector, matrix.vector(row, column), align=4)
 
 
-@_operation(types.none, None, types.int64, types.int64)
+@operation(types.none, None, types.int64, types.int64)
 def prefetch(builder: Any, matrix: _Matrix, row: Any, column: Any) -> None:
     """Start fetching matrix[row, column] into the cache. Any index is safe."""
     address = builder.bitcast(matrix.cell(row, column), cgutils.voidptr_t)
-    _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, _I32(0), _I32(3), _I32(1))
+    call(builder, "llvm.prefetch.p0", ir.VoidType(), address, _I32(0), _I32(3), _I32(1))
 
 
-@_operation(_VECTOR, types.float32)
+@operation(_VECTOR, types.float32)
 def splat(builder: Any, value: Any) -> Any:
     """`value` in every lane."""
     return _shuffle(builder, builder.insert_element(_all(0.0), value, _I32(0)), [0] * LANES)
 
 
-@_operation(_VECTOR, _VECTOR, _VECTOR, _VECTOR)
+@operation(_VECTOR, _VECTOR, _VECTOR, _VECTOR)
 def fma(builder: Any, a: Any, b: Any, c: Any) -> Any:
     """a * b + c"""
     return _fma(builder, a, b, c)
 
 
-@_operation(_VECTOR, _VECTOR, _VECTOR)
+@operation(_VECTOR, _VECTOR, _VECTOR)
 def maximum(builder: Any, a: Any, b: Any) -> Any:
     return _larger(builder, a, b)
 
 
-@_operation(types.float32, _VECTOR)
+@operation(types.float32, _VECTOR)
 def lane_sum(builder: Any, vector: Any) -> Any:
     return _reduce(builder, vector, builder.fadd)
 
 
-@_operation(types.float32, _VECTOR)
+@operation(types.float32, _VECTOR)
 def lane_max(builder: Any, vector: Any) -> Any:
     return _reduce(builder, vector, lambda a, b: _larger(builder, a, b))
 
 
-@_operation(types.int64, _VECTOR, _VECTOR)
+@operation(types.int64, _VECTOR, _VECTOR)
 def at_least(builder: Any, a: Any, b: Any) -> Any:
     """A bit mask of the lanes in which a >= b."""
     return builder.zext(builder.bitcast(builder.fcmp_ordered(">=", a, b), ir.IntType(LANES)), _I64)
 
 
-@_operation(_VECTOR, _VECTOR, _VECTOR)
+@operation(_VECTOR, _VECTOR, _VECTOR)
 def zero_below(builder: Any, vector: Any, floor: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">=", vector, floor), vector, _all(0.0))
 
 
-@_operation(types.int64, types.int64)
+@operation(types.int64, types.int64)
 def lowest_bit(builder: Any, mask: Any) -> Any:
     """The position of the lowest bit that is set; 64 if none is."""
     return builder.cttz(mask, ir.IntType(1)(0))
 
 
-@_operation(_VECTOR, _VECTOR)
+@operation(_VECTOR, _VECTOR)
 def exp(builder: Any, x: Any) -> Any:
     """e ** x for x in [-87, 87], with a relative error under 1e-5."""
     # e ** x = 2 ** n * e ** r. Adding 1.5 * 2 ** 23 rounds n into the low bits of a float.
@@ -223,7 +223,7 @@ def exp(builder: Any, x: Any) -> Any:
     return builder.bitcast(builder.add(builder.bitcast(series, _INTS), exponent), _FLOATS)
 
 
-@_operation(_VECTOR, _VECTOR)
+@operation(_VECTOR, _VECTOR)
 def log(builder: Any, x: Any) -> Any:
     """The natural logarithm of normal, positive numbers, with an error under 1e-5."""
     # x = 2 ** n * m with m in [1, 2), and log m = 2 atanh((m - 1) / (m + 1)).
@@ -237,7 +237,7 @@ def log(builder: Any, x: Any) -> Any:
     return _fma(builder, builder.sitofp(n, _FLOATS), _all(math.log(2)), builder.fmul(series, z))
 
 
-@_operation(types.int64, None, types.int64, types.int64)
+@operation(types.int64, None, types.int64, types.int64)
 def match_pairs(builder: Any, matrix: _Matrix, row: Any, key: Any) -> Any:
     """Of eight int64, a bit mask of the even ones that are `key` and odd ones that are 0."""
     kind = ir.VectorType(_I64, 8)
@@ -249,20 +249,28 @@ def match_pairs(builder: Any, matrix: _Matrix, row: Any, key: Any) -> Any:
     return builder.zext(builder.bitcast(equal, ir.IntType(8)), _I64)
 
 
-@_operation(types.int64, None, types.int64, types.int64)
+@operation(types.int64, None, types.int64, types.int64)
 def digest(builder: Any, chars: _Matrix, start: Any, count: Any) -> Any:
-    """A hash of chars[start : start + count], for 1 to LANES code points, with no branch."""
+    """A hash of chars[start : start + count], for 1 to LANES code points, with no branch.
+
+    Bytes also do, if there are LANES of them to read: few CPUs can mask a load of bytes.
+    """
     kind, lanes = ir.VectorType(_I64, LANES), ir.Constant(_INTS, list(range(LANES)))
     limit = builder.insert_element(lanes, builder.trunc(count, _I32), _I32(0))
     mask = builder.icmp_signed("<", lanes, _shuffle(builder, limit, [0] * LANES))
-    pointer, zeros = chars.vector(_I64(0), start, _INTS, count), ir.Constant(_INTS, [0] * LANES)
-    found = _call(builder, "llvm.masked.load.v16i32.p0", _INTS, pointer, _I32(4), mask, zeros)
+    zeros = ir.Constant(_INTS, [0] * LANES)
+    if chars.dtype == types.uint8:
+        pointer = chars.vector(_I64(0), start, ir.VectorType(ir.IntType(8), LANES))
+        found = builder.select(mask, builder.zext(builder.load(pointer, align=1), _INTS), zeros)
+    else:
+        pointer = chars.vector(_I64(0), start, _INTS, count)
+        found = call(builder, "llvm.masked.load.v16i32.p0", _INTS, pointer, _I32(4), mask, zeros)
     factors = [pow(0x9E3779B97F4A7C15, 3 + 2 * lane, 1 << 64) for lane in range(LANES)]
     products = builder.mul(builder.zext(found, kind), ir.Constant(kind, factors))
     return _reduce(builder, products, builder.add)
 
 
-@_operation(types.int64, None, types.int64)
+@operation(types.int64, None, types.int64)
 def ascii_letters(builder: Any, chars: _Matrix, start: Any) -> Any:
     """How many of the LANES code points from `start` are a to z or A to Z, before one is not."""
     case, first, count = (ir.Constant(_INTS, [n] * LANES) for n in (32, ord("a"), 26))
@@ -273,13 +281,13 @@ def ascii_letters(builder: Any, chars: _Matrix, start: Any) -> Any:
     )
 
 
-@_operation(types.int64, types.int64, types.int64)
+@operation(types.int64, types.int64, types.int64)
 def combine(builder: Any, key: Any, value: Any) -> Any:
     """Extend a hash by another hash. Cheaper than `mix`, for values that are already mixed."""
     return builder.add(builder.mul(key, _I64(0x5851F42D4C957F2B)), value)
 
 
-@_operation(types.int64, types.int64, types.int64)
+@operation(types.int64, types.int64, types.int64)
 def mix(builder: Any, state: Any, value: Any) -> Any:
     """Fold `value` into a 64-bit hash: the two halves of a 128-bit product, xored."""
     wide = ir.IntType(128)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spanwright.arrays import Chars, Ints, bounds_of, ranges
+from spanwright.arrays import Bytes, Chars, Ints, bounds_of, ranges
 from spanwright.index import Index
 from spanwright.kernel import inline, kernel
 from spanwright.simd import LANES, combine, digest, mix
@@ -22,7 +22,7 @@ def decode(chars: Chars) -> str:
 
 
 @inline
-def hash_chars(chars: Chars, start: int, end: int) -> int:
+def hash_chars(chars: Chars | Bytes, start: int, end: int) -> int:
     """The 64-bit hash that stands for a string. It is never stored in a file."""
     state = end - start << 32
     while start < end:

@@ -18,6 +18,7 @@ from spanwright.errors import SpanwrightError
 from spanwright.kernel import kernel
 
 NO_PAIRS = np.zeros((0, 1), np.float32)
+_RANGE = 150  # Of an edge's score, so that no product underflows a float64
 MAX_HYPOTHESES = 1 << 28  # Tokens of a sentence, times states, times paths
 
 
@@ -96,11 +97,17 @@ class Automaton(NamedTuple):
         return paths, scores
 
     def infer(
-        self, emit: Floats, bounds: Ints, path: Ids = NO_PATH, pairs: Floats = NO_PAIRS
+        self,
+        emit: Floats,
+        bounds: Ints,
+        path: Ids = NO_PATH,
+        pairs: Floats = NO_PAIRS,
+        floor: float = 1e-15,
     ) -> Posterior:
         """Probabilities. The posterior's pairs are those at each token, shaped like `pairs`.
 
-        Its stretches are right only if each label has a single state.
+        States less likely than `floor` are skipped. The posterior's stretches are right only if
+        each label has a single state.
         """
         lengths, path = np.diff(bounds), path if len(path) else np.zeros(len(emit), np.int32)
         if (lengths.max(initial=0) + 1) * len(self.labels) > MAX_HYPOTHESES:
@@ -109,9 +116,10 @@ class Automaton(NamedTuple):
         links, logs = np.zeros(len(emit), np.float32), np.zeros(len(lengths))
         alpha = np.empty((lengths.max(initial=0) + 1, len(self.labels)))
         top = emit.max(axis=1, initial=-1e30)
+        scores = np.exp(self.scores.clip(-_RANGE, _RANGE))
         _infer(
-            self._replace(scores=np.exp(self.scores), finals=np.exp(self.finals)),
-            np.exp(np.maximum(emit - top[:, None], -200), dtype=float), np.exp(pairs, dtype=float),
+            self._replace(scores=scores, finals=np.exp(self.finals)), floor,
+            np.exp(np.maximum(emit - top[:, None], -3 * _RANGE), dtype=float), np.exp(pairs, dtype=float),
             bounds, path, marginals, expected, links, logs,
             alpha, np.empty((2, len(self.labels))),
         )  # fmt: skip
@@ -178,12 +186,12 @@ def _search(
 
 @kernel
 def _infer(
-    machine: Automaton, emit: np.ndarray, pairs: np.ndarray, bounds: Ints, path: Ids,
+    machine: Automaton, tiny: float, emit: np.ndarray, pairs: np.ndarray, bounds: Ints, path: Ids,
     marginals: Floats, expected: Floats, links: Floats, logs: np.ndarray,
     alpha: np.ndarray, beta: np.ndarray,
 ) -> None:  # fmt: skip
     """Scaled forward-backward on exponentiated scores. links[t] is P(path[t], path[t + 1])."""
-    count, labels, tiny = len(machine.labels), machine.labels, 1e-15
+    count, labels = len(machine.labels), machine.labels
     for s in range(len(bounds) - 1):
         start, length = bounds[s], bounds[s + 1] - bounds[s]
         for state in range(count):

@@ -7,12 +7,10 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from spanwright.arrays import Ids, Ints, bounds_of
+from spanwright.arrays import Doubles, Ids, Ints, bounds_of
 from spanwright.errors import SpanwrightError
 
-Doubles = NDArray[np.float64]
 NONE = -1  # The right child of a unary rule
 MAX_CHAINS = 500_000  # Pairs of symbols that unary rules join
 _CERTAIN = 1e-9  # A cycle that costs less would never stop giving equally good trees.

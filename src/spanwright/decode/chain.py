@@ -37,7 +37,7 @@ from spanwright.simd import (
 # counts as at most e ** 40 times less likely than the best, and a transition as e ** 30.
 EMIT_RANGE = 40.0
 TRANSITION_RANGE = 30.0
-_NEGLIGIBLE = 1e-20
+NEGLIGIBLE = 1e-20
 NO_PATH = np.zeros(0, np.int32)
 
 
@@ -202,7 +202,7 @@ def _infer(
             emit[start:end],
             leave,
             enter,
-            np.float32(_NEGLIGIBLE),
+            np.float32(NEGLIGIBLE),
             alpha,
             reach,
             live,

@@ -12,6 +12,7 @@ from spanwright.formats import (
     bracketed,
     conll,
     conllu,
+    crfsuite_data,
     drawings,
     fasttext,
     folder,
@@ -34,6 +35,7 @@ READERS: dict[str, Callable[[list[str], Iterator[str], str, Reading], Iterator[D
     "csv": table.read_csv,
     "tsv": table.read_tsv,
     "fasttext": fasttext.read,
+    "crfsuite": crfsuite_data.read,
     "text": text.read,
     "paragraphs": text.read_paragraphs,
 }
@@ -46,6 +48,7 @@ WRITERS: dict[str, Callable[[Iterable[Doc], Writing], Iterator[str]]] = {
     "csv": table.write_csv,
     "tsv": table.write_tsv,
     "fasttext": fasttext.write,
+    "crfsuite": crfsuite_data.write,
     "text": text.write,
     "tree": drawings.write_text,
     "svg": drawings.write_svg,
@@ -89,7 +92,12 @@ def _format_of(path: files.PathLike, head: list[str], options: Reading) -> str:
         return by_name
     if by_name in (None, "ptb") and (notation := bracketed.format_of(head, by_name)):
         return notation
-    for name, module in ("conllu", conllu), ("jsonl", jsonl), ("fasttext", fasttext):
+    for name, module in (
+        ("conllu", conllu),
+        ("jsonl", jsonl),
+        ("fasttext", fasttext),
+        ("crfsuite", crfsuite_data),
+    ):
         if module.recognises(head):
             return name
     if by_name == "conll":
@@ -119,7 +127,7 @@ def read(path: files.PathLike, options: Reading) -> Iterator[Doc]:
     docs = named("input format", name, READERS)(head, lines, source, options)
     if name in ("conll", "conllu"):
         docs = map(bracketed.with_commented_trees, docs)
-    yield from docs if name not in ("conll", "conllu", "jsonl") else _with_spans(docs)
+    yield from docs if name not in ("conll", "conllu", "jsonl", "crfsuite") else _with_spans(docs)
 
 
 def _with_spans(docs: Iterable[Doc]) -> Iterator[Doc]:

@@ -10,17 +10,16 @@ Numbers are little-endian 32-bit words at any alignment. Offsets count from the 
 """
 
 import struct
-from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from spanwright.arrays import Ints, bounds_of
+from spanwright.arrays import Bytes, Ints, bounds_of
 from spanwright.errors import SpanwrightError, quoted
 from spanwright.kernel import inline, kernel
+from spanwright.names import Names, frozen, gather
 
-Bytes = NDArray[np.uint8]
 Words = NDArray[np.uint32]
 
 _HEAD = struct.Struct("<4s5I")
@@ -31,56 +30,6 @@ _RECORDS_AT = _HEAD.size + 8 * _TABLES
 
 class Damage(Exception):
     """What is wrong with some bytes, as a clause. The caller says where they came from."""
-
-
-class Names(NamedTuple):
-    """Strings in UTF-8, end to end. Bytes that are not UTF-8 stand for escaped surrogates."""
-
-    data: Bytes
-    bounds: Ints
-
-    @classmethod
-    def of(cls, strings: list[str]) -> "Names":
-        ended = np.frombuffer(_encoded("\0".join([*strings, ""])), np.uint8)
-        ends = np.flatnonzero(ended == 0)
-        if len(ends) == len(strings):
-            return cls(ended[ended != 0], np.concatenate(([0], ends - np.arange(len(ends)))))
-        encoded = list(map(_encoded, strings))  # Some hold a NUL of their own.
-        return cls(np.frombuffer(bytearray().join(encoded), np.uint8), bounds_of(map(len, encoded)))
-
-    def strings(self) -> list[str]:
-        data, bounds = self.checked()
-        if not data.all():
-            return [_decoded(data[start:end]) for start, end in pairwise(bounds.tolist())]
-        count = len(bounds) - 1
-        ended = np.zeros(len(data) + count, np.uint8)
-        _copy(data, bounds[:-1], ended, bounds[:-1] + np.arange(count), np.diff(bounds))
-        strings = _decoded(ended).split("\0")
-        strings.pop()
-        return strings
-
-    def take(self, chosen: Ints) -> "Names":
-        data, bounds = self.checked()
-        starts = bounds[:-1][chosen]
-        return _gather(data, starts, bounds[1:][chosen] - starts)
-
-    def checked(self) -> "Names":
-        """These names as kernels take them."""
-        if not are_bounds(self.bounds, len(self.data)):
-            raise SpanwrightError("the bounds of names must rise from 0 to their number of bytes.")
-        return Names(frozen(self.data, np.uint8), frozen(self.bounds, np.int64))
-
-
-def are_bounds(bounds: Ints, total: int) -> bool:
-    has_ends = len(bounds) > 0 and bounds[0] == 0 and bounds[-1] == total
-    return bool(has_ends and (bounds[1:] >= bounds[:-1]).all())
-
-
-def frozen(array: NDArray[Any], dtype: type) -> NDArray[Any]:
-    """A contiguous read-only view: one type for a kernel, whether or not the array is writable."""
-    view: NDArray[Any] = np.require(array, dtype, ["C", "A", "E"]).view()
-    view.flags.writeable = False
-    return view
 
 
 def size(names: Names) -> int:
@@ -134,7 +83,7 @@ def read(table: Bytes, count: int, kind: str) -> Names:
         or table[starts + lengths].any()
     ):
         raise unsound
-    names = _gather(table, starts, lengths)
+    names = gather(table, starts, lengths)
 
     # The slots hold each name's hash and link once, so their sums are a checksum of the names.
     hashes = _hashes(names)
@@ -149,28 +98,6 @@ def read(table: Bytes, count: int, kind: str) -> Names:
     if (twice := _repeated(names, hashes)) is not None:
         raise Damage(f"it has the {kind} {quoted(twice)} twice")
     return names
-
-
-def _encoded(text: str) -> bytes:
-    try:
-        return text.encode("utf-8", "surrogateescape")
-    except UnicodeEncodeError as error:
-        name = text[text.rfind("\0", 0, error.start) + 1 :].partition("\0")[0]
-        raise SpanwrightError(
-            f"the name {quoted(name)} holds a lone surrogate, which UTF-8 cannot store. "
-            "Remove or replace it."
-        ) from None
-
-
-def _decoded(data: Bytes) -> str:
-    return str(data.data, "utf-8", "surrogateescape")
-
-
-def _gather(source: Bytes, starts: Ints, lengths: Ints) -> Names:
-    bounds = bounds_of(lengths)
-    data = np.empty(bounds[-1], np.uint8)
-    _copy(frozen(source, np.uint8), frozen(starts, np.int64), data, bounds[:-1], lengths)
-    return Names(data, bounds)
 
 
 def _hashes(names: Names) -> Words:
@@ -214,14 +141,6 @@ def word(data: Bytes, at: Any) -> Any:
 def put_word(data: Bytes, at: Any, value: Any) -> None:
     for i in range(4):
         data[np.uint64(at + i)] = value >> 8 * i
-
-
-@kernel
-def _copy(source: Bytes, starts: Ints, target: Bytes, places: Ints, lengths: Ints) -> None:
-    for n in range(len(lengths)):
-        start, place = starts[n], places[n]
-        for i in range(lengths[n]):
-            target[np.uint64(place + i)] = source[np.uint64(start + i)]
 
 
 @inline

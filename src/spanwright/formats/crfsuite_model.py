@@ -18,21 +18,19 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from spanwright.arrays import Ids, Ints, bounds_of, runs
+from spanwright.arrays import Bytes, Doubles, Floats, Ids, Ints, bounds_of, runs
 from spanwright.errors import ModelError, SpanwrightError, counted, quoted
 from spanwright.formats import cqdb
-from spanwright.formats.cqdb import Bytes, Damage, Names, frozen, put_word, word
+from spanwright.formats.cqdb import Damage, put_word, word
 from spanwright.kernel import kernel
-
-Doubles = NDArray[np.float64]
+from spanwright.names import Names, are_bounds, frozen
 
 MAX_WEIGHT = 1e30  # A hundred million of these still add up in float32.
 _MAX_SIZE = 2**32 - 1
 _MANY_LABELS = 4096  # With more, the matrix of transitions must be in proportion to the file.
 
-_MAGIC, _TYPE, _VERSION = b"lCRF", b"FOMC", 100
+MAGIC, _TYPE, _VERSION = b"lCRF", b"FOMC", 100
 _HEADER = struct.Struct("<4sI4s9I")
 _CHUNK = struct.Struct("<4s2I")
 _CHUNK_SIZE, _FEATURE_SIZE = _CHUNK.size, 20
@@ -49,6 +47,14 @@ class Tables(NamedTuple):
     targets: Ids  # The label of each weight
     weights: Doubles
     transitions: Doubles  # (K, K) [from, to]; 0 where absent
+
+    def owners(self) -> Ints:
+        """The attribute of each weight."""
+        return _Lists(self.starts, self.targets, self.weights).sources()
+
+    def chain_transitions(self) -> Floats:
+        """As a Chain takes them. Starting and ending score 0."""
+        return np.pad(self.transitions, (0, 1)).astype(np.float32)
 
 
 class _Header(NamedTuple):
@@ -81,7 +87,7 @@ class _Lists(NamedTuple):
 
 def decode(data: bytes, where: str) -> Tables:
     """The weights that CRFsuite's tagger would use, checked for kernels to read."""
-    if not data or not _MAGIC.startswith(data[:4]):
+    if not data or not MAGIC.startswith(data[:4]):
         found = f"starts with {quoted(bytes(data[:8]))}" if data else "is empty"
         raise ModelError(
             f"{where}: this is not a CRFsuite model: it {found}. Give a file that a trainer wrote."
@@ -94,6 +100,15 @@ def decode(data: bytes, where: str) -> Tables:
         ) from None
 
 
+def decode_usable(data: bytes, where: str) -> Tables:
+    tables = decode(data, where)
+    if not tables.labels:
+        raise ModelError(
+            f"{where}: this model has no labels: it was trained on no data. Retrain it."
+        )
+    return tables
+
+
 def encode(tables: Tables) -> bytes:
     """The file that CRFsuite would write, with every state weight and the non-zero transitions."""
     labels, attributes = Names.of(tables.labels), tables.attributes
@@ -103,7 +118,7 @@ def encode(tables: Tables) -> bytes:
         tables.transitions.shape != (K, K)
         or len(states.starts) != A + 1
         or len(states.targets) != len(states.weights)
-        or not cqdb.are_bounds(states.starts, len(states.weights))
+        or not are_bounds(states.starts, len(states.weights))
     ):
         raise SpanwrightError("the shapes of the weights do not fit the labels and attributes.")
     sources, targets = np.nonzero(tables.transitions)
@@ -127,7 +142,7 @@ def encode(tables: Tables) -> bytes:
             "Scale the values of its attributes, and train it again."
         )
     offsets = _HEADER.size, labels_at, attributes_at, label_lists_at, attribute_lists_at
-    head = _Header(_MAGIC, size, _TYPE, _VERSION, 0, K, A, *offsets)
+    head = _Header(MAGIC, size, _TYPE, _VERSION, 0, K, A, *offsets)
 
     # BytesIO lends out its bytes and hands them back uncopied, so the file is in memory once.
     stream = io.BytesIO(bytes(size))

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from spanwright.learn import counting, crf, hmm, lbfgs, perceptron
+from spanwright.learn import batch, counting, crf, hmm, perceptron
 from spanwright.learn.problem import Fit, Problem, Settings
 
 
@@ -27,5 +27,5 @@ LEARNERS = {
     "memm": Learner(crf.memm, _LINEAR, (1.25, 1.2)),
     "perceptron": Learner(perceptron.perceptron, (*_LINEAR, "start"), (2.6, 3.5)),
     "crf": Learner(crf.crf, (*_LINEAR, "start", "unknown", *_GRAPHS), (1.6, 2.0)),
-    "crf-lbfgs": Learner(lbfgs.crf_lbfgs, (*_LINEAR, "start", "unknown", "l1", "l2"), (1.2, 1.4)),
+    "crf-lbfgs": Learner(batch.crf_lbfgs, (*_LINEAR, "start", "unknown", "l1", "l2"), (1.2, 1.4)),
 }

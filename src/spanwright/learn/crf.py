@@ -12,22 +12,24 @@ import numpy as np
 
 from spanwright import progress
 from spanwright.arrays import Floats, Ids, Ints, bounds_of, runs
-from spanwright.decode.chain import TRANSITION_RANGE, forward_backward
+from spanwright.decode.chain import forward_backward
 from spanwright.kernel import inline, kernel
 from spanwright.learn.linear import (
     Dropout,
     Items,
     Linear,
+    add_listed,
     base_rows,
     drop_features,
     move_item,
+    move_listed,
     score_item,
 )
 from spanwright.learn.problem import RATE, Features, Fit, Problem, Settings
-from spanwright.simd import LANES, exp, load, mix, padded, prefetch, rows, splat, store
+from spanwright.learn.transitions import LIMIT, Transitions, exponentiate, take_gradient
+from spanwright.simd import LANES, load, mix, padded, prefetch, rows, splat, store
 from spanwright.weights import Weights
 
-LIMIT = TRANSITION_RANGE / 2  # On a transition's score
 CONFIDENT = 0.99  # A token whose gold label is this likely updates nothing.
 FLOOR = 1e-4  # Forward-backward skips labels less likely than this.
 _CHUNK = 1 << 18  # Tokens between progress reports, and chances for Ctrl-C
@@ -42,43 +44,25 @@ class _Sentences(NamedTuple):
     losses: Floats  # For each, the expected count of wrong labels when it was last seen
 
 
-class _Transitions(NamedTuple):
-    """Indexed [to, from], except `leave`."""
-
-    scores: Floats
-    squares: Floats
-    allowed: Floats  # 1 or 0
-    leave: Floats
-    enter: Floats
-    expected: Floats  # As forward_backward's `pairs`
-    observed: Floats
-
-
 @inline
-def _update_transitions(state: _Transitions, rate: float) -> None:
+def _update_transitions(state: Transitions, rate: float) -> None:
     labels = len(state.enter) - 1
     for j in range(labels):
         for i in range(labels):
-            gradient = state.expected[j, i] * state.enter[j, i] - state.observed[j, i]
-            state.expected[j, i] = state.observed[j, i] = 0
+            gradient = take_gradient(state, j, i)
             state.squares[j, i] += gradient * gradient
-            moved = state.scores[j, i] - rate * gradient / np.sqrt(state.squares[j, i])
-            state.scores[j, i] = min(max(moved, np.float32(-LIMIT)), np.float32(LIMIT))
-        for lane in range(0, state.enter.shape[1], LANES):
-            ratios = exp(load(state.scores, j, lane)) * load(state.allowed, j, lane)
-            store(state.enter, j, lane, ratios)
-        for i in range(labels):
-            state.leave[i, j] = state.enter[j, i]
+            state.scores[j, i] -= rate * gradient / np.sqrt(state.squares[j, i])
+    exponentiate(state)
 
 
 @kernel
 def _train(
-    items: Items, sentences: _Sentences, order: Ints, model: Linear, state: _Transitions,
+    items: Items, sentences: _Sentences, order: Ints, model: Linear, state: Transitions,
     costs: Floats, dropout: Dropout, seed: int, rate: float, confident: float, floor: float,
     scores: Floats, alpha: Floats, reach: Floats, kept: Ids, live: Ids,
 ) -> None:  # fmt: skip
     """One step for each sentence in `order`. costs[y] is added to a token whose gold label is y."""
-    features, near, vectors = items
+    features, near, vectors, listed = items
     bounds, gold, importance, losses = sentences
     pending, interval = 0, max(128, len(costs) ** 2 // 4)
     for n in range(len(order)):
@@ -91,6 +75,7 @@ def _train(
             prefetch(features, ahead + t, LANES)
         for t in range(end - start):
             score_item(model, kept[t], near[start + t], vectors, costs, gold[start + t], scores, t)
+            add_listed(model, listed, start + t, scores, t)
         mine = scores[: end - start]
         forward_backward(
             mine, state.leave, state.enter, floor, alpha, reach, live, state.expected, weight
@@ -106,6 +91,7 @@ def _train(
                 for lane in range(0, scores.shape[1], LANES):
                     store(scores, t, lane, load(scores, t, lane) * splat(weight))
                 move_item(model, kept[t], near[start + t], vectors, scores, t, -rate, True)
+                move_listed(model, listed, start + t, scores, t, -rate, True)
         losses[order[n]] = loss * weight
         pending += end - start
         if pending >= interval or n == len(order) - 1:
@@ -123,15 +109,8 @@ class Trainer:
         self._lengths = np.diff(problem.bounds)
         losses = np.full(len(self._lengths), np.inf, np.float32)
         self._sentences = _Sentences(problem.bounds, problem.gold, problem.importance, losses)
-        labels, width, longest = problem.labels, padded(problem.labels), int(self._lengths.max())
-        self.state = state = _Transitions(*(rows(labels + 1, width) for _ in range(7)))
-        initial = problem.initial_transitions
-        state.scores[:, :labels] = np.where(problem.allowed, initial, 0).T[:, :labels]
-        state.squares[:] = 1
-        state.allowed[:, :labels] = problem.allowed.T[:, :labels]
-        state.enter[:, :labels], state.leave[:, :labels] = np.exp([initial.T, initial])[
-            ..., :labels
-        ]
+        width, longest = padded(problem.labels), int(self._lengths.max())
+        self.state = Transitions.of(problem.initial_transitions, problem.learned)
         self._scratch = (
             *(rows(longest, width) for _ in range(3)),
             np.empty((longest, len(self.dropout.fallbacks)), np.int32),
@@ -144,9 +123,10 @@ class Trainer:
         """Take a step on each of these sentences in turn."""
         problem, ends = self._problem, bounds_of(self._lengths[order])
         for first, last in runs(ends, _CHUNK):
+            seed = int(self._random.integers(1 << 62))
             _train(
-                problem.items, self._sentences, order[first:last], self.model, self.state,
-                base_rows(problem.costs), self.dropout, int(self._random.integers(1 << 62)),
+                self.dropout.hiding(problem.items, seed), self._sentences, order[first:last],
+                self.model, self.state, base_rows(problem.costs), self.dropout, seed,
                 *np.array([RATE, confident, floor], np.float32), *self._scratch,
             )  # fmt: skip
             progress.report(stage, ends[last], ends[-1])
@@ -159,8 +139,7 @@ class Trainer:
         return float(losses.sum(dtype=float) / len(self._problem.gold))
 
     def current(self) -> Fit:
-        scores = self.state.scores[:-1, : self._problem.labels].T
-        return Fit(self.model.weights, self.model.vector_weights, self._problem.transitions(scores))
+        return Fit(*self.model[:2], self._problem.transitions(self.state.matrix))
 
 
 def crf(problem: Problem, settings: Settings) -> Fit:

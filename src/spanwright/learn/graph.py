@@ -9,15 +9,15 @@ from typing import NamedTuple
 import numpy as np
 
 from spanwright import progress
-from spanwright.arrays import Floats, Ids, Ints, bounds_of, runs
+from spanwright.arrays import Flags, Floats, Ids, Ints, bounds_of, runs
 from spanwright.decode.automaton import Automaton
 from spanwright.decode.chain import Chain
 from spanwright.decode.graph import propagate, tie_layers
 from spanwright.learn import linear
-from spanwright.learn.crf import LIMIT
 from spanwright.learn.likelihood import chain_gradient, gold_pairs
 from spanwright.learn.linear import Dropout, Items, Linear, base_rows, one_hot
 from spanwright.learn.problem import RATE, UNKNOWN, Features, Fit, Problem, Settings, run_rounds
+from spanwright.learn.transitions import LIMIT
 from spanwright.simd import padded
 
 _BATCH = 200  # Tokens
@@ -32,8 +32,8 @@ class Skips(NamedTuple):
 class _Matrix:
     """Scores with an AdaGrad rate for each."""
 
-    def __init__(self, scores: Floats) -> None:
-        self.scores, self._squares = scores, np.ones_like(scores)
+    def __init__(self, scores: Floats, learned: Flags | bool = True) -> None:
+        self.scores, self._squares = scores, np.where(learned, np.ones_like(scores), np.inf)
 
     def descend(self, gradient: np.ndarray) -> None:
         self._squares += gradient * gradient
@@ -54,6 +54,7 @@ class _Part(NamedTuple):
         items = self.features.items.take(tokens)
         if seed is not None:
             linear.drop_all(items.features, self.dropout, seed, self.model.weights)
+            items = self.dropout.hiding(items, seed)
         return items, linear.score(self.model, items, self.labels)
 
 
@@ -73,8 +74,10 @@ class GraphTrainer:
             _Part(p.linear(settings.pairs), p.features, p.features.dropout(self._random), p.labels)
             for p in problems
         ]
-        initial = [p.initial_transitions for p in problems]
-        self.transitions = [_Matrix(np.nan_to_num(x[:-1, :-1], neginf=0)) for x in initial]
+        self.transitions = [
+            _Matrix(np.nan_to_num(p.initial_transitions[:-1, :-1], neginf=0), p.learned)
+            for p in problems
+        ]
         shapes = [
             (a.labels, b.labels)
             for a, b in zip(problems, problems[1:] + [last] * bool(skips), strict=False)

@@ -1,148 +1,242 @@
-"""The batch CRF: the exact optimum of -log p + l1 |w| + l2 w^2.
+"""L-BFGS (Liu and Nocedal, 1989); with an L1 penalty, its orthant-wise form (Andrew and Gao, 2007).
 
-L-BFGS (Liu and Nocedal, 1989); with L1, its orthant-wise form (Andrew and Gao, 2007). Threads
-share fixed pieces of the work, so that their number does not change the result.
+The two-loop recursion runs on dot products alone (Chen, Wang and Zhou, 2014), so an iteration
+reads the history twice. The history is float32, in units in which curvatures are alike.
 """
 
-from collections import deque
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
-from spanwright import progress
-from spanwright.arrays import runs
-from spanwright.decode.chain import Chain
-from spanwright.learn import linear
-from spanwright.learn.likelihood import Gradient, chain_gradient
-from spanwright.learn.linear import Items, Linear
-from spanwright.learn.problem import Fit, Problem, Settings
+from spanwright.arrays import Doubles, Floats, Ints
+from spanwright.kernel import inline, kernel
+from spanwright.simd import LANES, fma, lane_sum, load, splat
 
-_MEMORY, _ITERATIONS, _TRIALS = 6, 1000, 25
-_EPSILON, _DELTA, _PERIOD = 1e-5, 1e-5, 10
-_L1, _L2 = 0.0, 0.3
+Objective = Callable[[Floats], tuple[float, np.ndarray]]
 
-Objective = Callable[[np.ndarray], tuple[float, np.ndarray]]
+_BLOCK = 1024  # Numbers that stay in the first cache, and that float32 may sum
+_SUFFICIENT, _CURVED = 1e-4, 0.9  # The constants of the Wolfe conditions
+_NOISE = 1e-6  # The relative error of a loss that is summed from float32 scores
 
 
-def _dot(a: np.ndarray, b: np.ndarray) -> float:
-    return float(np.einsum("i,i", a, b))  # BLAS would sum by its own count of threads.
+class Rule(NamedTuple):
+    """How to search, and when to stop."""
+
+    iterations: int = 1000
+    epsilon: float = 1e-5  # Stop when |gradient| / max(1, |x|) is this small,
+    delta: float = 1e-5  # or when the loss fell by less than this share
+    period: int = 10  # in so many iterations.
+    memory: int = 6
+    trials: int = 20  # Of one line search
+    strong: bool = True  # The strong Wolfe conditions
+
+
+class Step(NamedTuple):
+    """One iteration, for whoever watches."""
+
+    x: Floats
+    loss: float
+    norm: float
+    gradient_norm: float
+    trials: int
+    size: float
+
+
+@inline
+def _dot(a: Floats, b: Floats) -> float:
+    whole, total = len(a) - len(a) % LANES, splat(0)
+    for i in range(0, whole, LANES):
+        total = fma(load(a, 0, i), load(b, 0, i), total)
+    rest = np.float64(lane_sum(total))
+    for i in range(whole, len(a)):
+        rest += a[i] * b[i]
+    return float(rest)
+
+
+@kernel
+def dot(a: Floats, b: Floats) -> float:
+    """Unlike BLAS, it sums in one order however many cores there are."""
+    total = 0.0
+    for start in range(0, len(a), _BLOCK):
+        total += _dot(a[start : start + _BLOCK], b[start : start + _BLOCK])
+    return total
+
+
+@kernel
+def _absorb(
+    x: Floats, gradient: Floats, old_x: Floats, old_gradient: Floats, units: Floats,
+    l1: np.float32, history: Floats, used: Ints, dots: Doubles,
+) -> tuple[float, float]:  # fmt: skip
+    """Write the last three of the used rows: the change in x, that in the gradient, and the
+    steepest slope. Take the last two's products with every used row. Return the squared norms of
+    x and of the slope. Overwrites the old gradient.
+    """
+    norm = steepness = 0.0
+    for start in range(0, len(x), _BLOCK):
+        part = slice(start, start + _BLOCK)
+        now, before, unit = x[part], old_x[part], units[part]
+        new, old = gradient[part], old_gradient[part]
+        s, y, slope = history[used[-3]][part], history[used[-2]][part], history[used[-1]][part]
+        for i in range(len(s)):
+            s[i] = (now[i] - before[i]) / unit[i]
+        for i in range(len(s)):
+            y[i] = (new[i] - old[i]) * unit[i]
+        for i in range(len(s)):
+            at_zero = -min(max(new[i], -l1), l1)
+            old[i] = new[i] + (l1 if now[i] > 0 else -l1 if now[i] < 0 else at_zero)
+        for i in range(len(s)):
+            slope[i] = old[i] * unit[i]
+        norm, steepness = norm + _dot(now, now), steepness + _dot(old, old)
+        for row in used:
+            dots[0, row] += _dot(history[row][part], y)
+            dots[1, row] += _dot(history[row][part], slope)
+    return norm, steepness
+
+
+@kernel
+def _direct(
+    history: Floats, used: Ints, shares: Floats, units: Floats, orthant: bool, direction: Floats
+) -> float:
+    """Sum the history's rows by their shares, and return the slope in that direction."""
+    total = 0.0
+    for start in range(0, len(direction), _BLOCK):
+        part = slice(start, start + _BLOCK)
+        mine, unit, slope = direction[part], units[part], history[-1][part]
+        for i in range(len(mine)):
+            mine[i] = 0
+        for row in used:
+            share, term = shares[row], history[row][part]
+            for i in range(len(mine)):
+                mine[i] += share * term[i]
+        for i in range(len(mine) if orthant else 0):
+            mine[i] = mine[i] if mine[i] * slope[i] < 0 else np.float32(0)
+        total += _dot(mine, slope)
+        for i in range(len(mine)):
+            mine[i] *= unit[i]
+    return total
+
+
+@kernel
+def _advance(
+    x: Floats, direction: Floats, size: np.float32, orthant: bool, trial: Floats, signs: Floats
+) -> float:
+    """Take a step, stopping at 0 if it must keep to the `orthant`. Return the L1 norm."""
+    total = 0.0
+    for start in range(0, len(x), _BLOCK):
+        part = slice(start, start + _BLOCK)
+        now, towards, then = x[part], direction[part], trial[part]
+        for i in range(len(now)):
+            moved = now[i] + size * towards[i]
+            then[i] = np.float32(0) if orthant and moved * now[i] < 0 else moved
+        for i in range(len(now)):
+            signs[i] = np.float32(1) if then[i] > 0 else np.float32(-1)
+        total += _dot(then, signs)
+    return total
+
+
+class _Search:
+    """The point that a search has reached, and what it remembers of the way there."""
+
+    def __init__(
+        self, objective: Objective, start: np.ndarray, rule: Rule, l1: float, units: Floats
+    ) -> None:
+        self._objective, self._rule, self._l1, self._units = objective, rule, l1, units
+        # Row 2k is a step, row 2k + 1 the change in the gradient, and the last row the slope.
+        self._history = np.zeros((2 * rule.memory + 1, len(start)), np.float32)
+        self._dots = np.zeros((len(self._history),) * 2)
+        self._pairs: list[int] = []  # Each one's first row, from the oldest
+        self.x = np.array(start, np.float32)
+        self._trial, self._direction = self.x.copy(), np.empty_like(self.x)
+        self.loss, self._gradient = self._at(self.x, np.abs(self.x).sum(dtype=float))
+        self._remember(self._gradient.copy())
+
+    def _at(self, x: Floats, l1_norm: float) -> tuple[float, Floats]:
+        loss, gradient = self._objective(x)
+        return loss + self._l1 * l1_norm, np.asarray(gradient, np.float32)
+
+    def _used(self) -> Ints:
+        return np.array([*(row + k for row in self._pairs for k in (0, 1)), len(self._dots) - 1])
+
+    def _remember(self, gradient: Floats) -> None:
+        """Move to the trial point, which has this gradient."""
+        free = sorted({*range(0, len(self._dots) - 1, 2)} - {*self._pairs})
+        self._pairs.append(row := free[0] if free else self._pairs.pop(0))
+        dots = np.zeros((2, len(self._dots)))
+        self.norm, self.gradient_norm = np.sqrt(
+            _absorb(
+                self._trial, gradient, self.x, self._gradient, self._units, np.float32(self._l1),
+                self._history, self._used(), dots,
+            )
+        ).tolist()  # fmt: skip
+        self._dots[[row + 1, -1]], self._dots[:, [row + 1, -1]] = dots, dots.T
+        self.x, self._trial, self._gradient = self._trial, self.x, gradient
+        if not 0 < self._dots[row, row + 1] < np.inf:
+            self._pairs.pop()
+
+    def _shares(self) -> Doubles:
+        """The two-loop recursion, on each row's share in the direction."""
+        dots, shares = self._dots, np.zeros(len(self._dots))
+        shares[-1], alphas = -1, {}
+        for s in reversed(self._pairs):
+            alphas[s] = dots[s] @ shares / dots[s, s + 1]
+            shares[s + 1] -= alphas[s]
+        if not self._pairs:
+            return shares / np.sqrt(max(float(dots[-1, -1]), 1e-60))
+        shares *= dots[self._pairs[-1], self._pairs[-1] + 1] / dots[(self._pairs[-1] + 1,) * 2]
+        for s in self._pairs:
+            shares[s] += alphas[s] - dots[s + 1] @ shares / dots[s, s + 1]
+        return shares
+
+    def step(self) -> Step | None:
+        """None if no step helps, as far as float32 can tell."""
+        orthant, shares = self._l1 > 0, self._shares().astype(np.float32)
+        slope = _direct(self._history, self._used(), shares, self._units, orthant, self._direction)
+        low, high, size, signs = 0.0, np.inf, 1.0, np.empty(_BLOCK, np.float32)
+        for trials in range(1, self._rule.trials + 1 if slope < 0 else 0):
+            loss, gradient = self._at(
+                self._trial,
+                _advance(self.x, self._direction, np.float32(size), orthant, self._trial, signs),
+            )
+            # Near the optimum, slopes tell more than losses do (Hager and Zhang, 2005).
+            slack = 0 if orthant else _NOISE * abs(self.loss)
+            is_lower = loss <= self.loss + _SUFFICIENT * size * slope + slack
+            ratio = dot(gradient, self._direction) / slope if is_lower and not orthant else 0
+            if is_lower and (-_CURVED if self._rule.strong else -1) <= ratio <= _CURVED:
+                break
+            if trials == self._rule.trials and loss < self.loss:
+                break
+            low, high = (size, high) if ratio > 0 else (low, size)
+            size = 4 * size if high == np.inf else (low + high) / 2
+        else:
+            retry, self._pairs = self._pairs, []
+            return self.step() if retry else None
+        self.loss = loss
+        self._remember(gradient)
+        return Step(self.x, loss, self.norm, self.gradient_norm, trials, size)
 
 
 def minimise(
-    objective: Objective, x: np.ndarray, l1: float, iterations: int, tolerance: float = _EPSILON
-) -> tuple[np.ndarray, int]:
-    """The minimum of objective(x) + l1 |x|, and the iterations that it took."""
-    history: deque[tuple[np.ndarray, np.ndarray, float]] = deque(maxlen=_MEMORY)
-    loss, gradient = objective(x)
-    losses = [loss + l1 * np.abs(x).sum()]
-    while len(losses) <= iterations:
-        slope = gradient
-        if l1:  # The steepest one-sided slope
-            slope = gradient + np.where(x == 0, -gradient.clip(-l1, l1), l1 * np.sign(x))
-        if _dot(slope, slope) <= tolerance**2 * max(1, _dot(x, x)):
+    objective: Objective, start: np.ndarray, rule: Rule, l1: float = 0,
+    units: Floats | None = None, watch: Callable[[Step], None] | None = None,
+) -> tuple[Floats, int]:  # fmt: skip
+    """The minimum of objective(x) + l1 |x|, and the iterations that it took.
+
+    `units` guesses at one over the root of the curvature along each axis. It changes the path,
+    but not the goal.
+    """
+    units = np.ones(len(start), np.float32) if units is None else units
+    search = _Search(objective, start, rule, l1, units)
+    losses = [search.loss]
+    while len(losses) <= rule.iterations:
+        if search.gradient_norm <= rule.epsilon * max(1, search.norm):
             break
-        direction, shares = -slope, []
-        for s, y, curvature in reversed(history):
-            shares.append(_dot(s, direction) / curvature)
-            direction -= shares[-1] * y
-        if history:
-            _, y, curvature = history[-1]
-            direction *= curvature / _dot(y, y)
-        else:
-            direction *= _dot(direction, direction) ** -0.5
-        for (s, y, curvature), share in zip(history, reversed(shares), strict=True):
-            direction += (share - _dot(y, direction) / curvature) * s
-        if l1:
-            direction[direction * slope >= 0] = 0
-        for _ in range(_TRIALS):
-            trial = x + direction
-            if l1:
-                trial[trial * x < 0] = 0
-            loss, new_gradient = objective(trial)
-            loss += l1 * np.abs(trial).sum() if l1 else 0
-            if loss <= losses[-1] + 1e-4 * _dot(slope, trial - x):
-                break
-            direction /= 2
-        else:
-            break  # No step helps, as far as float32 scores can tell.
-        s, y = trial - x, new_gradient - gradient
-        if (curvature := _dot(s, y)) > 0:
-            history.append((s, y, curvature))
-        x, gradient = trial, new_gradient
-        losses.append(loss)
-        progress.report(f"Training, loss {loss:,.1f}", len(losses), None)
-        if len(losses) > _PERIOD and losses[-_PERIOD - 1] - loss < _DELTA * loss:
+        if (step := search.step()) is None:
             break
-    return x, len(losses) - 1
-
-
-def crf_lbfgs(problem: Problem, settings: Settings) -> Fit:
-    labels, bounds, items = problem.labels, problem.bounds, problem.items
-    seen_only = settings.pairs != "all"
-    model = problem.linear("seen" if seen_only else None, full=True)
-    slopes = Linear.zeros(items, *model.weights.shape)
-    real = np.arange(model.weights.shape[1]) < labels
-    moves = problem.allowed[:labels, :labels]
-    transitions = problem.initial_transitions[:labels, :labels].copy()
-    # The parameters are these cells of these arrays.
-    arrays = model.weights, model.vector_weights, transitions
-    cells = [
-        np.flatnonzero(model.mask if seen_only else np.broadcast_to(real, model.weights.shape)),
-        np.flatnonzero(np.broadcast_to(real, model.vector_weights.shape)),
-        np.flatnonzero(moves),
-    ]
-    splits = np.cumsum(list(map(len, cells)))[:-1]
-    l1, l2 = (
-        usual if given is None else given
-        for given, usual in ((settings.l1, _L1), (settings.l2, _L2))
-    )
-
-    # A template's rows are its own, so threads can add gradients for different templates at once.
-    owners = problem.features.fallbacks % settings.threads
-    shares = [
-        Items.of(np.ascontiguousarray(items.features[:, owners == n])) for n in np.unique(owners)
-    ]
-    shares[0] = items._replace(features=shares[0].features)
-    by_token = np.empty((len(problem.gold), model.weights.shape[1]), np.float32)
-    chunks = list(runs(bounds, 1 << 13))
-
-    def gather(sources: Sequence[np.ndarray]) -> np.ndarray:
-        parts = [array.ravel()[where] for array, where in zip(sources, cells, strict=True)]
-        return np.concatenate(parts, dtype=float)
-
-    start = gather(arrays)  # The penalties pull towards an earlier model, or else towards 0.
-
-    def place(x: np.ndarray) -> Chain:
-        for array, where, values in zip(arrays, cells, np.split(start + x, splits), strict=True):
-            array.ravel()[where] = values
-        return Chain(problem.transitions(transitions))
-
-    def objective(x: np.ndarray) -> tuple[float, np.ndarray]:
-        chain = place(x)
-
-        def on_chunk(chunk: tuple[int, int]) -> Gradient:
-            first, last = chunk
-            part = slice(bounds[first], bounds[last])
-            found = chain_gradient(
-                chain, linear.score(model, items.take(part), labels),
-                bounds[first : last + 1] - part.start, problem.gold[part],
-                problem.importance[first:last],
-            )  # fmt: skip
-            by_token[part] = found.tokens
-            return found._replace(tokens=by_token[part])
-
-        found = list(pool.map(on_chunk, chunks))
-        list(pool.map(lambda share: linear.add(slopes, share, by_token), shares))
-        totals = (
-            slopes.weights,
-            slopes.vector_weights,
-            np.sum([part.transitions for part in found], axis=0),
-        )
-        gradient = gather(totals)
-        slopes.weights[:] = slopes.vector_weights[:] = 0
-        return sum(part.loss for part in found) + l2 * _dot(x, x), gradient + 2 * l2 * x
-
-    with ThreadPoolExecutor(settings.threads) as pool:
-        best, passes = minimise(objective, 0 * start, l1, settings.iterations or _ITERATIONS)
-    return Fit(model.weights, model.vector_weights, place(best).transitions, passes, exact=True)
+        losses.append(step.loss)
+        if watch:
+            watch(step)
+        period = rule.period or np.inf
+        if len(losses) > period and losses[-rule.period - 1] - step.loss < rule.delta * step.loss:
+            break
+    return search.x, len(losses) - 1

@@ -1,21 +1,36 @@
 """What linear learners share: items, their scores, dropout, and steps along a gradient."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from spanwright.arrays import Floats, Ids, Ints
+from spanwright.arrays import Bytes, Floats, Ids, Ints
 from spanwright.kernel import inline, kernel
 from spanwright.simd import LANES, fma, lane_sum, load, mix, padded, prefetch, rows, splat, store
 from spanwright.weights import prefetch_rows, project
 
-Bytes = NDArray[np.uint8]
 NOISE = 1 << 15  # Random bytes, read from a random place for each item
 _VECTOR_RATE, _VECTOR_SQUARES = (
     32.0,
     100.0,
 )  # Vectors have length 1, spread over many small numbers.
+
+
+class Listed(NamedTuple):
+    """Features that items list for themselves: any number of them, with values.
+
+    Item t has features[spans[t, 0] : spans[t, 2]]. Up to spans[t, 1] they are rows of weights.
+    The rest are single weights, each for one label; see layout.py.
+    """
+
+    spans: Ints = np.zeros((0, 3), np.int64)  # No rows, if no item lists any
+    features: Ids = np.zeros(0, np.int32)
+    values: Floats = np.zeros(0, np.float32)  # None, if all are 1
+    labels: Ids = np.zeros(0, np.int32)  # Of each feature that is a single weight
+    shift: int = 0  # From such a feature's number to its place among all the weights
+    rates: Bytes = np.zeros(0, np.uint8)  # These three are set by `Dropout.hiding`.
+    noise: Bytes = np.zeros(0, np.uint8)
+    seed: int = 0
 
 
 class Items(NamedTuple):
@@ -24,13 +39,17 @@ class Items(NamedTuple):
     features: Ids  # (T, F) rows of weights
     vector_ids: Ids  # (T, V) rows of `vectors`
     vectors: Floats
+    listed: Listed = Listed()
 
     @classmethod
     def of(cls, features: Ids) -> "Items":
         return cls(features, np.zeros((len(features), 0), np.int32), np.zeros((0, 0), np.float32))
 
     def take(self, chosen: slice | Ints) -> "Items":
-        return Items(self.features[chosen], self.vector_ids[chosen], self.vectors)
+        listed = self.listed
+        if len(listed.spans):
+            listed = listed._replace(spans=listed.spans[chosen])
+        return Items(self.features[chosen], self.vector_ids[chosen], self.vectors, listed)
 
 
 class Linear(NamedTuple):
@@ -68,6 +87,11 @@ class Dropout(NamedTuple):
         kept = (1 - rate) * (1 - rarity / (rarity + counts))
         rates = np.minimum(256 * (1 - kept), 255).astype(np.uint8)
         return cls(rates, fallbacks, random.integers(0, 256, NOISE + len(fallbacks), np.uint8))
+
+    def hiding(self, items: Items, seed: int) -> Items:
+        """The items with some of their listed features hidden, which have no fallback."""
+        listed = items.listed._replace(rates=self.rates, noise=self.noise, seed=seed % NOISE)
+        return items._replace(listed=listed)
 
 
 def base_rows(scores: Floats) -> Floats:
@@ -134,19 +158,30 @@ def _square(gradient: Floats, t: int) -> float:
 
 
 @inline
+def _rate(model: Linear, feature: Any, square: Any, rate: float, adaptive: bool) -> Any:
+    if not adaptive:
+        return rate
+    model.squares[np.uint32(feature)] = total = model.squares[np.uint32(feature)] + square
+    return rate / np.sqrt(total)
+
+
+@inline
+def _move_row(model: Linear, row: int, gradient: Floats, t: int, step: float) -> None:
+    weights = model.weights
+    for lane in range(0, weights.shape[1], LANES):
+        steps = splat(step) * load(model.mask, row, lane) if len(model.mask) else splat(step)
+        store(weights, row, lane, fma(load(gradient, t, lane), steps, load(weights, row, lane)))
+
+
+@inline
 def move_item(
     model: Linear, chosen: Ids, near: Ids, vectors: Floats, gradient: Floats, t: int,
     rate: float, adaptive: bool,
 ) -> None:  # fmt: skip
     """Add `rate` times gradient[t] to an item's weights; if `adaptive`, at AdaGrad's rates."""
-    weights, square, step = model.weights, _square(gradient, t), rate
+    square, step = _square(gradient, t), rate
     for row in chosen:
-        if adaptive:
-            model.squares[np.uint32(row)] = total = model.squares[np.uint32(row)] + square
-            step = rate / np.sqrt(total)
-        for lane in range(0, weights.shape[1], LANES):
-            steps = splat(step) * load(model.mask, row, lane) if len(model.mask) else splat(step)
-            store(weights, row, lane, fma(load(gradient, t, lane), steps, load(weights, row, lane)))
+        _move_row(model, row, gradient, t, _rate(model, row, square, rate, adaptive))
     if len(near) and adaptive:
         model.squares[-1] += square
         step = rate * np.float32(_VECTOR_RATE) / np.sqrt(model.squares[-1])
@@ -160,11 +195,76 @@ def move_item(
                 store(weights, at, lane, fma(change, splat(vector[d]), load(weights, at, lane)))
 
 
+@inline
+def _value(listed: Listed, k: int) -> np.float32:
+    value: np.float32 = listed.values[np.uint64(k)] if len(listed.values) else np.float32(1)
+    if len(listed.rates):
+        rate = listed.rates[np.uint32(listed.features[np.uint64(k)])]
+        value *= np.float32(listed.noise[(k + listed.seed) & (NOISE - 1)] >= rate)
+    return value
+
+
+@inline
+def add_listed(model: Linear, listed: Listed, item: int, out: Floats, t: int) -> None:
+    """Add the weights of an item's listed features to out[t]."""
+    if not len(listed.spans):
+        return
+    weights, (first, middle, last) = model.weights, listed.spans[np.uint64(item)]
+    for lane in range(0, weights.shape[1], LANES):
+        total = load(out, t, lane)
+        for k in range(first, middle):
+            row = load(weights, listed.features[np.uint64(k)], lane)
+            total = fma(row, splat(_value(listed, k)), total)
+        store(out, t, lane, total)
+    for k in range(middle, last):
+        feature = np.uint32(listed.features[np.uint64(k)])
+        weight = weights.flat[np.uint64(feature + listed.shift)]
+        out[np.uint64(t), np.uint32(listed.labels[feature])] += weight * _value(listed, k)
+
+
+@inline
+def move_listed(
+    model: Linear, listed: Listed, item: int, gradient: Floats, t: int, rate: float, adaptive: bool
+) -> None:
+    """As `move_item`, for an item's listed features."""
+    if not len(listed.spans):
+        return
+    weights, (first, middle, last) = model.weights, listed.spans[np.uint64(item)]
+    square = _square(gradient, t)
+    for k in range(first, middle):
+        row, value = listed.features[np.uint64(k)], _value(listed, k)
+        step = _rate(model, row, square * value * value, rate, adaptive) * value
+        _move_row(model, row, gradient, t, step)
+    for k in range(middle, last):
+        feature = np.uint32(listed.features[np.uint64(k)])
+        place = np.uint64(feature + listed.shift)
+        slope = gradient[np.uint64(t), np.uint32(listed.labels[feature])] * _value(listed, k)
+        change = _rate(model, feature, slope * slope, rate, adaptive) * slope
+        weights.flat[place] += change * model.mask.flat[place] if len(model.mask) else change
+
+
+@inline
+def score_token(model: Linear, items: Items, item: int, base: Floats, out: Floats, t: int) -> None:
+    """out[t] = base[0] + the weights of all of an item's features."""
+    score_item(model, items.features[item], items.vector_ids[item], items.vectors, base, 0, out, t)
+    add_listed(model, items.listed, item, out, t)
+
+
+@inline
+def move_token(
+    model: Linear, items: Items, item: int, gradient: Floats, t: int, rate: float, adaptive: bool
+) -> None:
+    """As `move_item`, for all of an item's features."""
+    near = items.vector_ids[item]
+    move_item(model, items.features[item], near, items.vectors, gradient, t, rate, adaptive)
+    move_listed(model, items.listed, item, gradient, t, rate, adaptive)
+
+
 @kernel
 def _score(model: Linear, items: Items, base: Floats, scores: Floats) -> None:
     for t in range(len(scores)):
         prefetch_rows(model.weights, items.features, t)
-        score_item(model, items.features[t], items.vector_ids[t], items.vectors, base, 0, scores, t)
+        score_token(model, items, t, base, scores, t)
 
 
 def score(model: Linear, items: Items, labels: int) -> Floats:
@@ -178,8 +278,7 @@ def _move(model: Linear, items: Items, gradient: Floats, rate: float, least: flo
     for t in range(len(gradient)):
         prefetch_rows(model.weights, items.features, t)
         if _square(gradient, t) > least * least:
-            near = items.vector_ids[t]
-            move_item(model, items.features[t], near, items.vectors, gradient, t, rate, least > 0)
+            move_token(model, items, t, gradient, t, rate, least > 0)
 
 
 def add(model: Linear, items: Items, values: Floats) -> None:

@@ -4,20 +4,23 @@ from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass, field
 
+import numba
 import numpy as np
 
 from spanwright.arrays import Flags, Floats, Ids, Ints, runs
 from spanwright.decode.chain import Chain, normalise_locally
+from spanwright.errors import whole_number
 from spanwright.learn import linear
 from spanwright.learn.linear import Dropout, Items, Linear
 from spanwright.simd import padded, rows
 from spanwright.weights import dense_width
 
 UNKNOWN = -1  # The gold label of a token that has none
-MARGIN = 2.0  # By how much the gold label should beat each other
+_MARGIN = 2.0  # By how much the gold label should beat each other
+_MISS_COST, _MAX_MISS_COST = 0.7, 3.0
 RATE = 0.3
 _DROPOUT, _RARITY = 0.15, 0.5
-_KEPT_SQUARES = 10.0  # Weights from an earlier model move as if they had long been trained.
+KEPT_SQUARES = 10.0  # Weights from an earlier model move as if they had long been trained.
 _ROUND_TOKENS = 10_000  # A round repeats a small corpus up to this size, to steady the loss.
 _MAX_ROUNDS = 50
 _LEVEL_GAIN, _LEVEL_RATIO = 0.004, 0.2  # The loss is level when a round gains less than both.
@@ -35,6 +38,12 @@ class Settings:
     l2: float | None = None
     iterations: int | None = None
     trigrams: bool | None = None
+
+    @classmethod
+    def of(cls, seed: object, threads: object) -> "Settings":
+        """Checked. By default there is a thread for each core that Numba may use, up to 8."""
+        usable = min(numba.config.NUMBA_NUM_THREADS, 8) if threads is None else threads
+        return cls(whole_number("seed", seed, 0), whole_number("threads", usable, 1))
 
 
 @dataclass
@@ -59,6 +68,7 @@ class Features:
     items: Items
     counts: np.ndarray  # Of each row in training
     fallbacks: Ids
+    blank: Callable[[], Linear] | None = None  # The first weights, if features are listed
 
     def dropout(self, random: np.random.Generator) -> Dropout:
         return Dropout.of(self.counts, self.fallbacks, _DROPOUT, _RARITY, random)
@@ -79,6 +89,7 @@ class Problem:
     start: Fit | None = None
     pair_features: Features | None = None
     options: Flags | None = None  # (T, K) the labels that each unlabelled token may have
+    fixed: Flags | None = None  # (K, K) the transitions that are not learned
 
     @property
     def labels(self) -> int:
@@ -107,13 +118,20 @@ class Problem:
         return full
 
     @property
+    def learned(self) -> Flags:
+        """(K, K) the transitions that are parameters."""
+        return self.allowed[:-1, :-1] & (True if self.fixed is None else ~self.fixed)
+
+    @property
     def initial_transitions(self) -> Floats:
         return self.start.transitions if self.start else self.transitions()
 
-    def linear(self, pairs: str | None = None, full: bool = False) -> Linear:
-        """The weights to start from. Unless they must be `full`, rows may leave out a label."""
+    def linear(self, pairs: str | None = None) -> Linear:
+        """The weights to start from. Rows may leave out a label."""
+        if self.features.blank:
+            return self.features.blank()
         count, labels = len(self.features.counts), self.labels
-        narrow = not (full or pairs == "seen")
+        narrow = pairs != "seen"
         model = Linear.zeros(self.items, count, dense_width(labels) if narrow else padded(labels))
         if self.start:
             stored = min(labels, model.weights.shape[1])
@@ -121,7 +139,7 @@ class Problem:
                 model, (self.start.weights, self.start.vector_weights), strict=False
             ):
                 new[:, :stored] = (old - narrow * old.mean(axis=1, keepdims=True))[:, :stored]
-            model.squares[:-1][self.start.weights.any(axis=1)] = _KEPT_SQUARES
+            model.squares[:-1][self.start.weights.any(axis=1)] = KEPT_SQUARES
         if pairs == "seen":
             mask = rows(count, padded(labels))
             mask[:] = (self.label_counts() > 0) | (model.weights != 0)
@@ -156,19 +174,35 @@ class Problem:
         )[0]
 
 
+def margins(labels: int, gold: Ids, outside: int | None = None) -> Floats:
+    """A Problem's costs. If one label lies outside all spans, then the rarer spans are, the more
+    a miss costs: accuracy favours silence, and F1 does not.
+    """
+    costs = (_MARGIN * (1 - np.eye(labels))).astype(np.float32)
+    if outside is not None:
+        others = np.count_nonzero(gold == outside)
+        odds = max(1, others) / max(1, np.count_nonzero(gold != UNKNOWN) - others)
+        costs[:, outside] += np.clip(_MISS_COST * np.log(odds), 0, _MAX_MISS_COST)
+        costs[outside, outside] = 0
+    return costs
+
+
 def run_rounds(
     one_pass: Callable[[str], float],
     current: Callable[[], list[Fit]],
     tokens: int,
     verdict: Callable[[list[Fit]], float] | None,
     iterations: int | None = None,
+    most: int | None = None,
 ) -> list[Fit]:
     """Train until the loss levels off. With a verdict on held-out data, train on while that
     rises, and keep the weights that it liked best. `one_pass` returns the share of wrong labels.
+    It is called `iterations` times if that is given, and else at `most` so many.
     """
-    repeats = 1 if iterations else -(-_ROUND_TOKENS // tokens)
+    repeats = 1 if iterations else min(-(-_ROUND_TOKENS // tokens), most or _ROUND_TOKENS)
+    rounds = iterations or min(_MAX_ROUNDS, most // repeats if most else _MAX_ROUNDS)
     loss, best, best_score, stale = np.inf, None, -np.inf, 0
-    for done in range(1, (iterations or _MAX_ROUNDS) + 1):
+    for done in range(1, rounds + 1):
         now = sum(one_pass(f"Training, round {done}") for _ in range(repeats)) / repeats
         gain, loss, fits = loss - now, now, current()
         for fit in fits:

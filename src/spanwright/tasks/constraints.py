@@ -60,7 +60,12 @@ def _bans(
 
 
 def from_lists(
-    annotator: "SequenceAnnotator", sentences: list[Any], bounds: Ints, force: Any, forbid: Any
+    annotator: "SequenceAnnotator",
+    sentences: list[Any],
+    bounds: Ints,
+    force: Any,
+    forbid: Any,
+    called: str = "sentences",
 ) -> Flags | None:
     if force is None and forbid is None:
         return None
@@ -68,9 +73,7 @@ def from_lists(
         () if given is None else chain.from_iterable(lists.matching(given, name, sentences))
         for given, name in ((force, "force"), (forbid, "forbid"))
     )
-    return _bans(
-        annotator, forced, forbidden, bounds, lambda t: lists.place("sentences", bounds, t)
-    )
+    return _bans(annotator, forced, forbidden, bounds, lambda t: lists.place(called, bounds, t))
 
 
 def _column(doc: Doc, name: str) -> list[Any]:

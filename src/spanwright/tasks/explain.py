@@ -6,9 +6,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from spanwright.arrays import Floats, Ids, bounds_of
+from spanwright.arrays import Floats, Ids, Ints, bounds_of
+from spanwright.decode.automaton import NO_PAIRS
 from spanwright.errors import CorpusError, SpanwrightError
 from spanwright.explanation import Decision, Evidence, Strongest
+from spanwright.features.listed import Listing
+from spanwright.features.listed_scorer import ListedScorer
 from spanwright.features.scorer import Scorer
 from spanwright.schemes import TokenSpan
 from spanwright.tasks.batch import Batch
@@ -36,44 +39,89 @@ class _Terms:
             yield f"vector[{plan.offsets[place]}]", added
 
 
-def decisions(annotator: "SequenceAnnotator", batch: Batch, layer: str) -> Iterator[Decision]:
-    if np.diff(batch.bounds).max(initial=0) > MAX_SENTENCE:
+class _ListedTerms:
+    """The same, for a ListedScorer."""
+
+    def __init__(self, scorer: ListedScorer, listing: Listing) -> None:
+        self._scorer, self._listing, self._names = scorer, listing, listing.names.strings()
+        self._attributes = scorer.find(listing)
+
+    def at(self, token: int) -> Iterator[tuple[str, Floats]]:
+        for k in range(*self._listing.starts[token : token + 2]):
+            name, value = self._names[k], self._listing.values[k]
+            weights = self._scorer.row(self._attributes[k]) * value
+            yield name if value == 1 else f"{name} × {value:g}", weights.astype(np.float32)
+
+
+Terms = _Terms | _ListedTerms
+
+
+def _terms(scorer: Scorer | ListedScorer, inputs: Inputs) -> Terms:
+    if isinstance(scorer, ListedScorer):
+        return _ListedTerms(scorer, scorer.read(inputs.tokens))
+    return _Terms(scorer, inputs)
+
+
+def _check_length(bounds: Ints) -> None:
+    if np.diff(bounds).max(initial=0) > MAX_SENTENCE:
         raise SpanwrightError(
             f"a sentence to explain has at most {MAX_SENTENCE:,} tokens. Split it."
         )
+
+
+def decisions(annotator: "SequenceAnnotator", batch: Batch, layer: str) -> Iterator[Decision]:
+    _check_length(batch.bounds)
     if not len(batch.offsets):
         return
     (inputs, bans), model, words = annotator.read(batch), annotator.model, batch.words.column()
     completed = inputs._replace(tokens=annotator.network.recipe.complete(*inputs))
-    terms = [_Terms(scorer, completed) for scorer in (model.scorer, model.pair_scorer) if scorer]
+    terms = [_terms(scorer, completed) for scorer in (model.scorer, model.pair_scorer) if scorer]
     for chunk in annotator.scores(inputs, bans):
         for sentence in map(chunk.sentence, range(len(chunk.bounds) - 1)):
-            path, mine = (
-                annotator.best_path(sentence),
-                words[sentence.first :][: len(sentence.emit)],
-            )
-            for (first, last, label), probability in _units(annotator, sentence, path):
-                start = int(batch.offsets[sentence.first + first, 0])
-                end = int(batch.offsets[sentence.first + last - 1, 1])
-                about = layer, batch.docs[0].text[start:end], start, end, label, probability
-                rival, margin = _runner_up(annotator, sentence, path, first, last)
-                if rival is None:
-                    yield Decision(*about, None, None, [])
-                    continue
-                evidence = _evidence(annotator, terms, sentence.first, mine, path, rival)
-                if abs(rest := margin - sum(e.difference for e in evidence)) > 1e-3:
-                    source = (
-                        "other labels' messages"
-                        if annotator.network.ties
-                        else "normalisation"
-                        if model.local
-                        else "the recall setting"
-                    )
-                    evidence.append(Evidence(mine[first], source, rest, 0.0))
-                evidence.sort(key=lambda e: -abs(e.difference))
-                yield Decision(
-                    *about, _described(annotator, mine, path, rival, first, last), margin, evidence
+            for found in _decisions(annotator, terms, sentence, words, layer):
+                start, end = (
+                    int(batch.offsets[found.start, 0]),
+                    int(batch.offsets[found.end - 1, 1]),
                 )
+                yield found._replace(text=batch.docs[0].text[start:end], start=start, end=end)
+
+
+def listed_decisions(
+    annotator: "SequenceAnnotator", scorer: ListedScorer, listing: Listing, words: list[str]
+) -> list[Decision]:
+    """For one sequence of listed features. Starts and ends count tokens."""
+    _check_length(listing.bounds)
+    sentence = Scores(0, scorer.of_listing(listing), listing.bounds, NO_PAIRS)
+    terms: list[Terms] = [_ListedTerms(scorer, listing)]
+    return list(_decisions(annotator, terms, sentence, words, annotator.layer))
+
+
+def _decisions(
+    annotator: "SequenceAnnotator", terms: list[Terms], sentence: Scores, words: list[str],
+    layer: str,
+) -> Iterator[Decision]:  # fmt: skip
+    path, mine = annotator.best_path(sentence), words[sentence.first :][: len(sentence.emit)]
+    for (first, last, label), probability in _units(annotator, sentence, path):
+        place = " ".join(mine[first:last]), sentence.first + first, sentence.first + last
+        about = layer, *place, label, probability
+        rival, margin = _runner_up(annotator, sentence, path, first, last)
+        if rival is None:
+            yield Decision(*about, None, None, [])
+            continue
+        evidence = _evidence(annotator, terms, sentence.first, mine, path, rival)
+        if abs(rest := margin - sum(e.difference for e in evidence)) > 1e-3 * max(1, margin / 100):
+            source = (
+                "other labels' messages"
+                if annotator.network.ties
+                else "normalisation"
+                if annotator.model.local
+                else "the recall setting"
+            )
+            evidence.append(Evidence(mine[first], source, rest, 0.0))
+        evidence.sort(key=lambda e: -abs(e.difference))
+        yield Decision(
+            *about, _described(annotator, mine, path, rival, first, last), margin, evidence
+        )
 
 
 def _units(
@@ -120,7 +168,7 @@ def _described(
 
 def _evidence(
     annotator: "SequenceAnnotator",
-    terms: list[_Terms],
+    terms: list[Terms],
     shift: int,
     words: list[str],
     path: Ids,
@@ -153,13 +201,16 @@ def _evidence(
 
 def strongest(annotator: "SequenceAnnotator", layer: str, top: int) -> list[Strongest]:
     scorer = annotator.model.scorer
-    weights = scorer.weights.to_array()
+    if isinstance(scorer, ListedScorer):
+        weights, name = scorer.to_array(), scorer.name
+    else:
+        weights, name = scorer.weights.to_array(), scorer.table.name
+        weights[[row for row, t in enumerate(scorer.table.templates) if not t.atoms]] = 0  # Unread
     weights -= weights.mean(axis=1, keepdims=True)
-    weights[[row for row, t in enumerate(scorer.table.templates) if not t.atoms]] = 0  # Never read
     found = []
     for label in annotator.labels:
         best = weights[:, annotator.shown == label].max(axis=1)
         rows = np.argsort(-best, kind="stable")[:top].tolist()
-        features = [(scorer.table.name(row), float(best[row])) for row in rows if best[row] > 0]
+        features = [(name(row), float(best[row])) for row in rows if best[row] > 0]
         found.append(Strongest(layer, label, features))
     return found

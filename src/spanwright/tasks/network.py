@@ -12,6 +12,7 @@ from spanwright.decode.automaton import NO_PAIRS, Automaton
 from spanwright.decode.chain import NO_PATH, Chain, Posterior, normalise_locally
 from spanwright.decode.graph import propagate, tie_layers
 from spanwright.features import store
+from spanwright.features.listed_scorer import ListedScorer
 from spanwright.features.recipe import Recipe
 from spanwright.features.scorer import Scorer
 from spanwright.features.templates import Functions
@@ -55,7 +56,7 @@ class Scores(NamedTuple):
 class Layer:
     """One chain of labels."""
 
-    scorer: Scorer
+    scorer: Scorer | ListedScorer
     transitions: Floats
     local: bool = False  # A MEMM
     pair_scorer: Scorer | None = None
@@ -153,7 +154,10 @@ class Network:
     def save(self, folder: Folder) -> None:
         for number, layer in enumerate(self.layers):
             own = folder.folder(number)
-            store.save_scorer(layer.scorer, own)
+            if isinstance(layer.scorer, ListedScorer):
+                layer.scorer.save(own)
+            else:
+                store.save_scorer(layer.scorer, own)
             own.put("transitions.f32", layer.transitions)
             if layer.pair_scorer:
                 store.save_scorer(layer.pair_scorer, own.folder("pairs"))
@@ -166,6 +170,7 @@ class Network:
                 "labels": layer.chain.size,
                 "local": layer.local,
                 "trigrams": layer.trigrams is not None,
+                **({"listed": True} if isinstance(layer.scorer, ListedScorer) else {}),
             }
             for layer in self.layers
         ]
@@ -182,7 +187,9 @@ class Network:
             require(0 < size <= (MAX_PAIRWISE_LABELS if is_pairwise else MAX_LABELS), "bad size")
             layers.append(
                 Layer(
-                    store.load_scorer(recipe.plan, own, size),
+                    ListedScorer.load(own, size, where)
+                    if about.get("listed")
+                    else store.load_scorer(recipe.plan, own, size),
                     own.get_scores("transitions", size + 1, size + 1, forbidding=True),
                     field(about, "local", bool),
                     store.load_scorer(recipe.pair_plan, own.folder("pairs"), size**2)

@@ -15,6 +15,7 @@ from spanwright.doc import Doc
 from spanwright.errors import SpanwrightError, choices, quoted
 from spanwright.explanation import Decision, Strongest
 from spanwright.features.templates import Functions
+from spanwright.learn.problem import margins
 from spanwright.metrics import Report
 from spanwright.modelfile import Folder, field, require, strings
 from spanwright.schemes import TokenSpan
@@ -88,9 +89,9 @@ class SequenceAnnotator(Annotator):
         return np.ones((len(states) + 1,) * 2, np.bool_)
 
     @classmethod
-    def costs(cls, states: list[str], gold: Ids, margin: float) -> Floats:
+    def costs(cls, states: list[str], gold: Ids) -> Floats:
         """costs[y, j] is the margin by which the gold state y should beat j."""
-        return (margin * (1 - np.eye(len(states)))).astype(np.float32)
+        return margins(len(states), gold)
 
     @classmethod
     @abstractmethod
@@ -188,7 +189,7 @@ class SequenceAnnotator(Annotator):
         cooled = scores._replace(emit=scores.emit * cooling, pairs=scores.pairs * cooling)
         return self._cooled.infer(cooled, path, wanted)
 
-    def _alternatives(self, chunks: Iterable[Scores], n: int) -> Iterator[list[Alternative]]:
+    def alternatives(self, chunks: Iterable[Scores], n: int) -> Iterator[list[Alternative]]:
         if not isinstance(n, int | np.integer) or not 1 <= n <= MAX_NBEST:
             raise SpanwrightError(f"ask for 1 to {MAX_NBEST:,} labellings, not {n}.")
         for scores in chunks:
@@ -210,7 +211,7 @@ class SequenceAnnotator(Annotator):
             paths.append(self.best_path(scores))
             probabilities.append(self.probabilities(scores, paths[-1]))
             if self.decoding.nbest:
-                for some in self._alternatives([scores], self.decoding.nbest):
+                for some in self.alternatives([scores], self.decoding.nbest):
                     found.append([alternative._asdict() for alternative in some])
         batch.shared[self.key] = path = np.concatenate(paths)
         self.fill(batch, layer, path, np.concatenate(probabilities))
@@ -248,7 +249,7 @@ class SequenceAnnotator(Annotator):
         return np.split(merged, inputs.bounds[1:])[:-1]
 
     def nbest(self, given: Lists, n: int) -> list[list[Alternative]]:
-        return list(self._alternatives(self.scores(*self._from_lists(given)), n))
+        return list(self.alternatives(self.scores(*self._from_lists(given)), n))
 
     # Files
 

@@ -14,6 +14,7 @@ from spanwright import schemes, spans
 from spanwright.arrays import Flags, Floats, Ids, Ints
 from spanwright.doc import Doc, SpanLayer
 from spanwright.errors import CorpusError
+from spanwright.learn.problem import margins
 from spanwright.metrics import Counts, Report, span_report
 from spanwright.schemes import Decoder, join_tag
 from spanwright.tasks import gold as find
@@ -28,7 +29,6 @@ lower{-4..-1}
 lower{1..4}
 lower[1] & lower[2]
 """
-_MISS_COST, _MAX_MISS_COST = 0.7, 3.0
 
 
 class SpanFinder(SequenceAnnotator):
@@ -66,12 +66,8 @@ class SpanFinder(SequenceAnnotator):
         return allowed | (~is_open[:, None] & ~must_continue)
 
     @classmethod
-    def costs(cls, states: list[str], gold: Ids, margin: float) -> Floats:
-        """The rarer spans are, the more a miss costs: accuracy favours silence, F1 does not."""
-        costs = super().costs(states, gold, margin)
-        odds = max(1, int(np.sum(gold == 0))) / max(1, int(np.sum(gold > 0)))
-        costs[1:, 0] += np.clip(_MISS_COST * np.log(odds), 0, _MAX_MISS_COST)
-        return costs
+    def costs(cls, states: list[str], gold: Ids) -> Floats:
+        return margins(len(states), gold, outside=0)
 
     @classmethod
     def check(cls, dev: Corpus, path: Ids, states: list[str]) -> tuple[Flags, Flags, float]:

@@ -14,7 +14,7 @@ from spanwright.features.scorer import Scorer
 from spanwright.learn import LEARNERS
 from spanwright.learn.graph import Skips, graph_crf
 from spanwright.learn.linear import Items
-from spanwright.learn.problem import MARGIN, UNKNOWN, Features, Fit, Problem, Settings
+from spanwright.learn.problem import UNKNOWN, Features, Fit, Problem, Settings
 from spanwright.strings import Strings
 from spanwright.tasks.calibration import calibrated
 from spanwright.tasks.corpus import Corpus
@@ -135,7 +135,7 @@ def _learn(
     problems = [
         Problem(
             features, corpus.bounds, gold, importance, goal.kind.allowed(names),
-            goal.kind.costs(names, gold, MARGIN), dev.bounds if dev else None, _judge(goal, names),
+            goal.kind.costs(names, gold), dev.bounds if dev else None, _judge(goal, names),
         )
         for goal, gold, names in zip(job.goals, golds, states, strict=True)
     ]  # fmt: skip

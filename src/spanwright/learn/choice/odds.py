@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from spanwright.arrays import Flags, Floats
-from spanwright.learn.lbfgs import minimise
+from spanwright.learn.lbfgs import Rule, minimise
 from spanwright.modelfile import Folder, require
 
 _SLOPE_PULL = 2.0  # Towards the learner's usual slope, which a few items cannot move far
@@ -108,7 +108,7 @@ def calibrate(
         gradient = np.concatenate([[slopes.sum(), shifts.sum()], slopes[:own], shifts[:own]])
         return loss + pulls @ x**2 / 2, (gradient + pulls * x) * units
 
-    steps, _ = minimise(objective, np.zeros(len(units)), 0, _STEPS, tolerance=0.1)
+    steps, _ = minimise(objective, np.zeros(len(units)), Rule(_STEPS, epsilon=0.1))
     odds = odds_at(origin + steps * units)
     return odds, _surprise(held, odds)[0]
 

@@ -1,0 +1,133 @@
+"""The sequences that a trainer has been given, by group."""
+
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import chain, zip_longest
+from typing import Any
+
+import numpy as np
+
+from spanwright.arrays import Floats, Ids
+from spanwright.errors import CorpusError, counted, quoted
+from spanwright.features.listed import Listing, read
+from spanwright.learn.examples import Examples, Part, examples, joined
+from spanwright.learn.problem import UNKNOWN
+from spanwright.names import Vocabulary
+
+MAX_LABELS = 4096
+_END = object()
+
+
+class Dataset:
+    def __init__(self) -> None:
+        self.vocabulary, self.count = Vocabulary(), 0
+        self._numbers: dict[Any, int] = {None: UNKNOWN}
+        self.labels: list[str] = []
+        self._groups: dict[int, list[tuple[Part, Ids, Floats]]] = defaultdict(list)
+
+    def _add_label(self, label: Any, where: str) -> None:
+        name = label.decode(errors="replace") if isinstance(label, bytes) else label
+        if not isinstance(name, str) or not _is_storable(name):
+            raise CorpusError(
+                f"{where} is {quoted(label)}, but a label must be a string, or None if unknown."
+            )
+        if name not in self._numbers:
+            if len(self.labels) == MAX_LABELS:
+                raise CorpusError(
+                    f"{where}: there are over {MAX_LABELS:,} different labels, such as "
+                    f"{quoted(name)}, which is the limit. Check that these are the labels."
+                )
+            self._numbers[str(name)] = len(self.labels)
+            self.labels.append(str(name))
+        self._numbers[label] = self._numbers[name]
+
+    def add(
+        self, sequences: Iterable[Any], labels: Iterable[Any], weights: Iterable[Any] | None,
+        group: int, names: tuple[str, str],
+    ) -> None:  # fmt: skip
+        """`names` say how the user would write a sequence and its labels, with {} for a number."""
+        waiting: deque[list[Any]] = deque()
+        x_name, y_name = names
+
+        def paired() -> Iterator[Any]:
+            for number, (xseq, yseq) in enumerate(zip_longest(sequences, labels, fillvalue=_END)):
+                if xseq is _END or yseq is _END:
+                    has, lacks = (y_name, x_name) if xseq is _END else names
+                    raise CorpusError(
+                        f"there is a {has.format(number)}, but no {lacks.format(number)}. Give a "
+                        "list of labels for each sequence."
+                    )
+                if isinstance(yseq, bytes) or not isinstance(yseq, Iterable):
+                    raise CorpusError(
+                        f"{y_name.format(number)} is {quoted(yseq)}, but must be a list of labels."
+                    )
+                waiting.append(list(yseq))
+                yield xseq
+
+        done, importance = 0, None if weights is None else _importance(weights)
+        for listing in read(paired(), x_name.format, zeros=True):
+            lists = [waiting.popleft() for _ in range(len(listing.bounds) - 1)]
+            gold = self._gold(lists, listing, done, names)
+            mine = (
+                np.ones(len(lists), np.float32)
+                if importance is None
+                else importance[done:][: len(lists)]
+            )
+            self._groups[group].append((Part.of(listing, self.vocabulary), gold, mine))
+            done, self.count = done + len(lists), self.count + len(lists)
+        if importance is not None and len(importance) != done:
+            raise CorpusError(
+                f"there are {counted(done, 'sequence')}, but "
+                f"{counted(len(importance), 'weight')}. Give one for each."
+            )
+
+    def _gold(
+        self, lists: list[list[Any]], listing: Listing, first: int, names: tuple[str, str]
+    ) -> Ids:
+        lengths = (listing.bounds[1:] - listing.bounds[:-1]).tolist()
+        if lengths == list(map(len, lists)):
+            with suppress(KeyError, TypeError):
+                numbers = map(self._numbers.__getitem__, chain.from_iterable(lists))
+                return np.fromiter(numbers, np.int32, sum(lengths))
+        for number, (labels, length) in enumerate(zip(lists, lengths, strict=True), first):
+            x_name, y_name = (name.format(number) for name in names)
+            if len(labels) != length:
+                raise CorpusError(
+                    f"the numbers of items and labels differ: {x_name} has "
+                    f"{counted(length, 'item')}, and {y_name} {counted(len(labels), 'label')}."
+                )
+            for token, label in enumerate(labels):
+                if not (label is None or (isinstance(label, str) and label in self._numbers)):
+                    self._add_label(label, f"{y_name}[{token}]")
+        return self._gold(lists, listing, first, names)
+
+    def select(self, group: int | None, inside: bool) -> Examples | None:
+        """The sequences of one group, or of all the others; None if they have no tokens."""
+        chosen = [entries for key, entries in self._groups.items() if (key == group) == inside]
+        for entries in chosen:
+            entries.append(_merged(entries))
+        if not any(len(gold) for ((_, gold, _),) in chosen):
+            return None
+        return examples(*_merged([entry for (entry,) in chosen]))
+
+
+def _merged(entries: list[tuple[Part, Ids, Floats]]) -> tuple[Part, Ids, Floats]:
+    """Empties the list."""
+    if len(entries) == 1:
+        return entries.pop()
+    parts, golds, weights = map(list, zip(*entries, strict=True))
+    entries.clear()
+    return joined(parts), np.concatenate(golds), np.concatenate(weights)
+
+
+def _is_storable(name: str) -> bool:
+    return "\0" not in name and name == name.encode(errors="replace").decode()
+
+
+def _importance(weights: Iterable[Any]) -> Floats:
+    with suppress(TypeError, ValueError):
+        numbers = np.fromiter(weights, np.float32)
+        if ((numbers >= 0) & (numbers <= 1e6)).all():
+            return numbers
+    raise CorpusError("the weight of a sequence must be a number from 0 to 1,000,000.")

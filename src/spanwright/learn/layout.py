@@ -1,0 +1,169 @@
+"""Which pairs of an attribute and a label have weights, and where those lie in training.
+
+An attribute with many labels gets a row, as templates' features do. Most have one or two, and
+get a single weight for each, packed after the rows. That keeps training in the CPU's cache.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from spanwright.arrays import Flags, Floats, Ids, Ints, bounds_of
+from spanwright.errors import CorpusError
+from spanwright.kernel import kernel
+from spanwright.learn.linear import Items, Linear, Listed
+from spanwright.learn.problem import KEPT_SQUARES, Features
+from spanwright.simd import LANES, padded, rows
+
+MAX_WEIGHTS = 150_000_000
+
+
+class Occurrences(NamedTuple):
+    """Token t has the attributes ids[starts[t] : starts[t + 1]]. An id ~a has the value 0."""
+
+    starts: Ints
+    ids: Ids
+    values: Floats  # None, if all are 0 or 1
+
+
+class Pairs(NamedTuple):
+    """A pair's key is its attribute times the count of labels, plus its label. Keys rise."""
+
+    keys: Ints
+    counts: Floats  # How often it occurs with a value
+    sizes: Floats  # The sum of those values' magnitudes
+
+    @classmethod
+    def seen(cls, found: Occurrences, gold: Ids, attributes: int, labels: int) -> "Pairs":
+        """Those that occur at a labelled token."""
+        order = np.argsort(gold.astype(np.int16), kind="stable")[np.count_nonzero(gold < 0) :]
+        room = min(len(found.ids), attributes * labels)
+        keys, sums = np.empty(room, np.int64), np.empty((room, 2))
+        count = _tally(found, gold, order, labels, np.full(attributes, -1, np.int32), keys, sums)
+        order = keys[:count].argsort()
+        return cls(keys[order], *(sums[order, k].astype(np.float32) for k in (0, 1)))
+
+    def take(self, chosen: Flags) -> "Pairs":
+        return Pairs(*(array[chosen] for array in self))
+
+    def including(self, keys: Ints) -> "Pairs":
+        union = np.union1d(self.keys, keys)
+        counts, sizes = np.zeros((2, len(union)), np.float32)
+        mine = union.searchsorted(self.keys)
+        counts[mine], sizes[mine] = self.counts, self.sizes
+        return Pairs(union, counts, sizes)
+
+    def with_all_labels(self, attributes: Ints, labels: int) -> "Pairs":
+        if len(attributes) * labels > MAX_WEIGHTS:
+            raise CorpusError(
+                f"{len(attributes):,} features with {labels:,} labels each make over "
+                f"{MAX_WEIGHTS:,} weights, which is the limit. Keep to the pairs that occur."
+            )
+        return self.including((attributes[:, None] * labels + np.arange(labels)).ravel())
+
+
+@kernel
+def _tally(
+    found: Occurrences, gold: Ids, order: Ints, labels: int, latest: Ids, keys: Ints,
+    sums: np.ndarray,
+) -> int:  # fmt: skip
+    """Tokens come label by label, so an attribute's latest pair is the only one that can recur."""
+    count = fresh = 0
+    for n in range(len(order)):
+        t = order[n]
+        if n and gold[t] != gold[order[n - 1]]:
+            fresh = count
+        for k in range(found.starts[t], found.starts[t + 1]):
+            given = found.ids[np.uint64(k)]
+            attribute = np.uint32(max(given, ~given))
+            if latest[attribute] < fresh:
+                latest[attribute], keys[count] = count, np.int64(attribute) * labels + gold[t]
+                sums[count, 0] = sums[count, 1] = 0
+                count += 1
+            value = abs(found.values[np.uint64(k)]) if len(found.values) else np.float32(given >= 0)
+            sums[np.uint32(latest[attribute]), 0] += value > 0
+            sums[np.uint32(latest[attribute]), 1] += value
+    return count
+
+
+@kernel
+def _count(ids: Ids, counts: Ints) -> None:
+    for attribute in ids:
+        counts[np.uint32(max(attribute, 0))] += attribute >= 0
+
+
+@kernel
+def _list(found: Occurrences, owned: Ids, height: int, listed: Listed) -> None:
+    """Attribute a has owned[a, 1] features from the number owned[a, 0]. Rows go first."""
+    done = 0
+    for t in range(len(listed.spans)):
+        listed.spans[t, 0] = done
+        for part in range(2):
+            for k in range(found.starts[t], found.starts[t + 1]):
+                attribute = found.ids[np.uint64(k)]
+                if attribute < 0 or (owned[np.uint32(attribute), 0] >= height) != part:
+                    continue
+                first, size = owned[np.uint32(attribute)]
+                for feature in range(first, first + size):
+                    listed.features[np.uint64(done)] = feature
+                    if len(found.values):
+                        listed.values[np.uint64(done)] = found.values[np.uint64(k)]
+                    done += 1
+            listed.spans[t, 1 + part] = done
+
+
+class Layout:
+    """`cells` has each pair's place among the weights, counted row by row."""
+
+    def __init__(
+        self, found: Occurrences, pairs: Pairs, attributes: int, labels: int,
+        start: Floats | None = None,
+    ) -> None:  # fmt: skip
+        """`start` has a first weight for each pair."""
+        self.pairs, self._start, width = pairs, start, padded(labels)
+        owners, targets = np.divmod(pairs.keys, labels)
+        sizes, counts = (
+            np.bincount(owners, minlength=attributes),
+            np.zeros(attributes + 1, np.int64),
+        )
+        _count(found.ids, counts)
+        has_row = sizes > width // LANES
+        height, is_single = int(np.count_nonzero(has_row)), ~has_row[owners]
+        owned = np.empty((attributes, 2), np.int32)
+        owned[:, 0], owned[:, 1] = height + bounds_of(sizes * ~has_row)[:-1], sizes
+        owned[has_row, 0], owned[has_row, 1] = np.arange(height), 1
+        singles = int(np.count_nonzero(is_single))
+        self.cells: Ints = owned[owners, 0].astype(np.int64) * width + targets
+        self.cells[is_single] = height * width + np.arange(singles)
+        self._shape = height - -singles // width, width
+        total = int(counts[:-1] @ owned[:, 1])
+        listed = Listed(
+            np.empty((len(found.starts) - 1, 3), np.int64), np.empty(total, np.int32),
+            np.empty(total if len(found.values) else 0, np.float32),
+            np.append(np.zeros(height, np.int32), targets[is_single].astype(np.int32)),
+            height * (width - 1),
+        )  # fmt: skip
+        _list(found, owned, height, listed)
+        items = Items.of(np.zeros((len(listed.spans), 0), np.int32))._replace(listed=listed)
+        counts = np.append(counts[:-1][has_row], counts[owners[is_single]]).astype(np.float32)
+        self.features = Features(items, counts, np.zeros(0, np.int32), self._blank)
+
+    def zeros(self) -> Floats:
+        return rows(*self._shape)
+
+    def spread(self, values: Floats | float) -> Floats:
+        """A matrix with a value for each pair."""
+        matrix = self.zeros()
+        matrix.ravel()[self.cells] = values
+        return matrix
+
+    def _blank(self) -> Linear:
+        squares = np.ones(len(self.features.counts) + 1, np.float32)
+        weights = self.zeros() if self._start is None else self.spread(self._start)
+        if self._start is not None:
+            cells, shift = self.cells[self._start != 0], self.features.items.listed.shift
+            height = shift // (weights.shape[1] - 1)
+            squares[np.maximum(cells - shift, np.minimum(cells // weights.shape[1], height))] = (
+                KEPT_SQUARES
+            )
+        return Linear(weights, rows(0, weights.shape[1]), squares, self.spread(1))

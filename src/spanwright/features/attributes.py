@@ -8,13 +8,15 @@ import numpy as np
 from spanwright import unicode
 from spanwright.arrays import Chars, Ids, Ints
 from spanwright.errors import TemplateError, quoted
+from spanwright.features.expressions import Expression
 from spanwright.features.templates import Attribute, Functions
 from spanwright.kernel import inline, kernel
-from spanwright.strings import Strings, decode, hash_chars
+from spanwright.strings import Strings, decode, encode, hash_chars
 from spanwright.unicode import CLASS, DASH, DIGIT, FOLDED, LETTER, LOWER, MARK, SHAPE, UPPER
 
 _WORD, _LOWER, _PREFIX, _SUFFIX, _SHAPE, _PATTERN, _CASE, _HYPHEN, _DIGITS, _LENGTH = range(10)
 MAX_VALUE = 100  # Characters of a word that an attribute reads.
+_TRUTH = Strings(encode("falsetrue"), np.array([[0, 5], [5, 9]], np.int64))
 
 
 @inline
@@ -104,18 +106,41 @@ class Attributes:
         # A user's function fills one more column, which is then read as it stands.
         self._calls: list[tuple[str, int]] = []
         self._functions = functions
+        # So does a regular expression, after those: (whether it only tests, itself, its source).
+        self._searches: list[tuple[bool, Expression, int]] = []
+        first_search = len(sources) + sum(not (a.code or a.search) for a in attributes)
         codes = []
         for attribute in attributes:
             source = sources.index(attribute.column)
             if attribute.code:
                 codes.append((*attribute.code, source))
+            elif search := attribute.search:
+                kind = _LOWER if attribute.name.endswith(".lower") else _WORD
+                codes.append((kind, 0, first_search + len(self._searches)))
+                self._searches.append((search[0] == "test", Expression(search[1]), source))
             else:
                 codes.append((_WORD, 0, len(sources) + len(self._calls)))
                 self._calls.append((attribute.name, source))
         self._codes = np.array(codes, np.int64).reshape(-1, 3)
 
     def complete(self, types: Strings) -> Strings:
-        """Normalise rows to NFC and add the functions' values."""
+        """Normalise rows to NFC, and add the values of functions and regular expressions."""
+        types = self._normalised(types)
+        if not self._searches:
+            return types
+        unicode.prepare(*_TRUTH)
+        width = 2 * (1 + len(self.columns) + len(self._calls))
+        columns = [types.offsets[:, :width]]
+        for only_tests, expression, source in self._searches:
+            found = expression.search(types.only(source))
+            truth = len(types.chars) + _TRUTH.offsets[(found[:, 0] >= 0).astype(np.int64)]
+            columns.append(truth if only_tests else found.clip(0))
+        chars = np.concatenate([types.chars, _TRUTH.chars])
+        chars.flags.writeable = False  # Like encoded text, so that kernels compile once.
+        return Strings(chars, np.concatenate(columns, axis=1))
+
+    def _normalised(self, types: Strings) -> Strings:
+        """The rows in NFC, with the functions' values."""
         may_change = unicode.prepare(*types) & unicode.UNSTABLE
         if not self._calls and (
             not may_change or unicodedata.is_normalized("NFC", decode(types.chars))

@@ -131,14 +131,18 @@ def _bags(features: Ids, passages: Passages, shift: int, seen: Floats, weighting
 
 
 def _streams(recipe: Recipe, passages: Passages) -> Iterator[tuple[Plan, Passages]]:
-    passages = passages._replace(types=recipe.plan.attributes.complete(passages.types))
+    given = passages.types
+    passages = passages._replace(types=recipe.plan.attributes.complete(given))
     for plan in recipe.bag_plans:
         if plan is recipe.character_plan:
             letters = passages.characters()
             yield plan, letters._replace(types=plan.attributes.complete(letters.types))
         elif isinstance(plan, WindowPlan) and passages.focus is not None:
             sizes = plan.spans(passages.bounds, passages.focus)[1]
-            yield plan, passages._replace(items=bounds_of(sizes))
+            yield (
+                plan,
+                passages._replace(types=plan.attributes.complete(given), items=bounds_of(sizes)),
+            )
         else:
             yield plan, passages
 

@@ -11,9 +11,9 @@ import numpy as np
 
 from spanwright.arrays import Floats, Ids, Ints
 from spanwright.features.attributes import Attributes
-from spanwright.features.templates import Functions, Template
+from spanwright.features.templates import ABSOLUTE, Functions, Template
 from spanwright.features.vectors import WordVectors
-from spanwright.kernel import kernel
+from spanwright.kernel import inline, kernel
 from spanwright.simd import combine, mix
 from spanwright.strings import Strings
 
@@ -28,11 +28,26 @@ TEMPLATE, ARITY, ATOMS = range(3)
 _NARROW = 8  # Offsets in a bag that is cheaper as slots than as a window
 
 
+@inline
+def _type_at(types: Ids, start: int, end: int, token: int, offset: int) -> int:
+    """The type at an offset from a token of the sentence [start, end), or at a position in it."""
+    t = token + offset
+    if abs(offset) >= ABSOLUTE:
+        t = start + offset - ABSOLUTE - 1 if offset > 0 else end + offset + ABSOLUTE
+    return BEFORE if t < start else AFTER if t >= end else int(types[t])
+
+
 @kernel
 def find_neighbours(types: Ids, bounds: Ints, offsets: Ints, near: Ids) -> None:
     """near[n, t] becomes the type that lies offsets[n] from token t, or BEFORE or AFTER."""
     for n in range(len(offsets)):
         offset, row = offsets[n], near[n]
+        if abs(offset) >= ABSOLUTE:
+            for sentence in range(len(bounds) - 1):
+                start, end = bounds[sentence], bounds[sentence + 1]
+                for t in range(start, end):
+                    row[t] = _type_at(types, start, end, t, offset)
+            continue
         for t in range(max(0, -offset), len(types) - max(0, offset)):
             row[np.uint64(t)] = types[np.uint64(t + offset)]
         for sentence in range(len(bounds) - 1):
@@ -51,8 +66,7 @@ def _neighbours_at(types: Ids, bounds: Ints, focus: Ints, offsets: Ints, near: I
         for i in range(len(focus)):
             while bounds[run + 1] <= focus[i]:
                 run += 1
-            t = focus[i] + offsets[n]
-            near[n, i] = BEFORE if t < bounds[run] else AFTER if t >= bounds[run + 1] else types[t]
+            near[n, i] = _type_at(types, bounds[run], bounds[run + 1], focus[i], offsets[n])
 
 
 @kernel
@@ -90,12 +104,12 @@ class Plan:
     ) -> None:
         """Rows of tokens hold the word, these columns, and then any others that are read."""
         self.vectors = vectors
-        reach = sorted({0, *(o for t in templates for atom in t.atoms for o in atom.offsets)})
+        reach = sorted({0, *(o for t in templates for atom in t.all_atoms for o in atom.offsets)})
         self.offsets: Ints = np.array(reach, np.int64)
         # The rows of `near` whose words' vectors are read
         self.vector_places = [reach.index(t.atoms[0].offsets[0]) for t in templates if t.is_vector]
         self.templates = templates = [t for t in templates if not t.is_vector] or [Template(())]
-        used = list(dict.fromkeys(a.attribute for t in templates for a in t.atoms))
+        used = list(dict.fromkeys(a.attribute for t in templates for a in t.all_atoms))
         self.attributes = Attributes(used, functions, columns)
         self.attribute_count = len(used)
         self.arity = max(1, *(len(template.atoms) for template in templates))
@@ -104,17 +118,18 @@ class Plan:
         placed = []
         for number, template in enumerate(templates):
             placements = list(template.placements())
-            is_local = all(len(set(offsets)) <= 1 for offsets in placements)
+            is_local = not template.others and all(
+                len({offset for _, offset in cells}) <= 1 for cells in placements
+            )
             if is_local:
                 placed += [
-                    (reach.index(offsets[0] if offsets else 0), len(local))
-                    for offsets in placements
+                    (reach.index(cells[0][1] if cells else 0), len(local)) for cells in placements
                 ]
-            for offsets in placements[:1] if is_local else placements:
-                row = [number, len(offsets)]
-                for atom, offset in zip(template.atoms, offsets, strict=True):
-                    row += used.index(atom.attribute), 0 if is_local else reach.index(offset)
-                (local if is_local else joint).append(row + [0, 0] * (self.arity - len(offsets)))
+            for cells in placements[:1] if is_local else placements:
+                row = [number, len(cells)]
+                for attribute, offset in cells:
+                    row += used.index(attribute), 0 if is_local else reach.index(offset)
+                (local if is_local else joint).append(row + [0, 0] * (self.arity - len(cells)))
         self.local: Ints = np.array(local, np.int64).reshape(-1, ATOMS + 2 * self.arity)
         self.joint: Ints = np.array(joint, np.int64).reshape(-1, ATOMS + 2 * self.arity)
         # Each place where a local slot applies: its offset's row in `near`, and the slot.
@@ -165,6 +180,8 @@ class WindowPlan(Plan):
     @staticmethod
     def suits(template: Template) -> bool:
         *others, widest = sorted([(0,), *(atom.offsets for atom in template.atoms)], key=len)
+        if template.others or max(map(abs, widest)) >= ABSOLUTE:
+            return False
         return len(widest) > _NARROW and len(others) > 1 and set(others) == {(0,)}
 
     def spans(self, bounds: Ints, focus: Ints) -> tuple[Ints, Ints]:

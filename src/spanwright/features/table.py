@@ -52,6 +52,8 @@ class FeatureTable(NamedTuple):
                 if runs and (attribute := template.ngram_of):
                     is_letters = attribute.column == CHARACTER
                     return f"{attribute}={quoted(('' if is_letters else ' ').join(values), 200)}"
+                if template.others:
+                    return f"({template._replace(pairwise=False)})={' & '.join(values)}"
                 named = zip(template.atoms, values, strict=True)
                 return " & ".join(f"{atom}={value}" for atom, value in named) or "bias"
             row -= len(ids)

@@ -16,7 +16,7 @@ from spanwright.features.bagger import Harvest
 from spanwright.features.glosses import Glosses
 from spanwright.features.recipe import Features, Recipe, read_templates
 from spanwright.features.resources import Resources
-from spanwright.features.templates import Functions, Template, parse_templates
+from spanwright.features.templates import Atom, Attribute, Functions, Template, parse_templates
 from spanwright.formats import Reading
 from spanwright.formats.conll import is_unnamed
 from spanwright.jobs.classifying import predicted_values
@@ -84,7 +84,11 @@ def recipe_for(
     has_tagger: bool = False,
 ) -> Recipe:  # fmt: skip
     """Each template is joined with the word. Near ones also stand alone, if words share senses."""
-    lines = [f"target[0] & {t}" if t.atoms else "target[0]" for t in templates]
+    word = Atom(Attribute("word", "@target"), (0,))
+    lines = [
+        str(Template((word, *t.atoms), t.pairwise, tuple((word, *atoms) for atoms in t.others)))
+        for t in templates
+    ]
     lines += [str(t) for t in templates if targets.shared and len(list(t.placements())) <= _NEAR]
     provided = provided_columns(has_tagger)
     recipe = Recipe(parse_templates(lines, functions), functions, resources, provided)

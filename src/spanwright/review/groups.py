@@ -17,12 +17,14 @@ def group_of(template: Template) -> str:
         name = atom.attribute.name
         if atom.attribute.column:
             return str(Attribute("word", atom.attribute.column))
+        if atom.attribute.search:
+            return "regular expressions"
         if name not in ("word", "lower", *_SHAPES) and not _is_affix(name):
             return name
     if len(template.atoms) > 1:
         return "conjunctions"
     (atom,) = template.atoms
-    if len(atom.offsets) > 1:
+    if len(atom.offsets) > 1 or template.others:
         return "bags"
     if _is_affix(atom.attribute.name):
         return "affixes"

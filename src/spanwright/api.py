@@ -99,7 +99,7 @@ def train(
     dev          held-out data: paths, Docs, or (examples, labels)
     label        the column of labels, by name or by number from 1, or several
     text_column  the column of a table that holds the text; for `classify`, two make a pair
-    features     a file of templates, or a list of them
+    features     a file of templates, or a list of them: our own, CRF++'s or Wapiti's
     functions    your own functions of a word, by the names that the templates use
     credits      lines to keep in the model, such as the data's authors and licence
     format, encoding, offsets  as for `read`

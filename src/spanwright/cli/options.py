@@ -78,7 +78,12 @@ Scheme = Annotated[
 ]
 _FEATURES, _DECODING = "Features", "Decoding"
 Features = Annotated[
-    str | None, Option(metavar="FILE", help="Feature templates.", rich_help_panel=_FEATURES)
+    str | None,
+    Option(
+        metavar="FILE",
+        help="Feature templates: our own, CRF++'s or Wapiti's.",
+        rich_help_panel=_FEATURES,
+    ),
 ]
 Vectors = Annotated[
     str | None,

@@ -1,13 +1,14 @@
 """Everything that says how tokens become features: templates, functions and resources."""
 
 import os
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any
 
 from spanwright import files
 from spanwright.arrays import Ints
 from spanwright.errors import ModelError, TemplateError, quoted
 from spanwright.features.attributes import call
+from spanwright.features.foreign import Table, is_foreign, translate
 from spanwright.features.plan import Plan, WindowPlan
 from spanwright.features.relations import PARSE_COLUMNS, parse_column
 from spanwright.features.resources import KINDS, Resources
@@ -18,6 +19,7 @@ from spanwright.features.templates import (
     Functions,
     Template,
     is_shorthand,
+    parse_numbered,
     parse_templates,
 )
 from spanwright.modelfile import Folder, field, strings
@@ -26,7 +28,13 @@ from spanwright.strings import Strings, side_by_side
 Features = files.PathLike | Iterable[str]  # A file of templates, or their lines
 
 
-def read_templates(features: Features | None, functions: Functions, default: str) -> list[Template]:
+def read_templates(
+    features: Features | None,
+    functions: Functions,
+    default: str,
+    table: Callable[[], Table] = Table,
+) -> list[Template]:
+    """`table` is asked about the data only for CRF++ and Wapiti templates, which count columns."""
     source, lines = "features", ["default"]
     if isinstance(features, str) and (
         "\n" in features or features.endswith(("]", "}")) or is_shorthand(features)
@@ -36,7 +44,9 @@ def read_templates(features: Features | None, functions: Functions, default: str
         source, lines = files.display_name(features), list(files.read_lines(features))
     elif features is not None:
         lines = list(map(str, features))
-    return parse_templates(lines, functions, default, source)
+    lines = [line.removeprefix("\ufeff") for line in lines]
+    numbered = translate(lines, source, table()) if is_foreign(lines) else enumerate(lines, 1)
+    return parse_numbered(numbered, functions, default, source)
 
 
 class Recipe:
@@ -52,7 +62,7 @@ class Recipe:
         resources: Resources,
         provided: Collection[str] | None = None,
     ) -> None:
-        read = list(dict.fromkeys(atom.attribute for t in templates for atom in t.atoms))
+        read = list(dict.fromkeys(atom.attribute for t in templates for atom in t.all_atoms))
         names = {attribute.name for attribute in read}
         self.templates = templates
         self.functions = {name: call for name, call in functions.items() if name in names}
@@ -111,7 +121,7 @@ class Recipe:
         """No code is stored: only each function's answers for some words, to know it again."""
         probes = words.column() if self.functions else []
         of_words = {
-            a.attribute.name for t in self.templates for a in t.atoms if not a.attribute.column
+            a.attribute.name for t in self.templates for a in t.all_atoms if not a.attribute.column
         }
         return {
             "templates": list(map(str, self.templates)),

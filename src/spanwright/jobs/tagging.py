@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,9 +12,11 @@ from spanwright.corpora import Source, are_lists, labelled_docs, require_example
 from spanwright.doc import Doc
 from spanwright.errors import SpanwrightError
 from spanwright.evaluation import evaluate
+from spanwright.features.foreign import Table
 from spanwright.features.recipe import Features, Recipe, read_templates
 from spanwright.features.templates import Functions
 from spanwright.formats import Reading
+from spanwright.jobs import numbering
 from spanwright.learn import LEARNERS
 from spanwright.learn.problem import Settings
 from spanwright.pipeline import Model
@@ -41,6 +44,17 @@ def train(
     used |= {f"the task {task}", *["several labels"] * (len(layers) > 1)}
     options.check_options(learner, used, off=["trigrams"] * (trigrams is False))
 
+    def table() -> Table:
+        nonlocal data
+        if labels is not None or are_lists(data):
+            found = numbering.of_lists(_Lists(*data).columns if labels is None else columns)
+        else:  # The data may be a stream, so the Doc that is looked at goes back.
+            docs = labelled_docs(data, reading)
+            first = list(islice(docs, 1))
+            require_examples(len(first), data)
+            found, data = numbering.of_doc(first[0], layers, task == "spans"), chain(first, docs)
+        return found._replace(chained=learner not in ("logistic", "bayes"))
+
     earlier, annotator = (
         (None, None)
         if start is None
@@ -51,7 +65,9 @@ def train(
     else:
         resources = options.read_resources(gazetteer, patterns, vectors)
         default = kind.default_templates + resources.default_templates()
-        templates = read_templates(features, functions, LEARNERS[learner].templates or default)
+        templates = read_templates(
+            features, functions, LEARNERS[learner].templates or default, table
+        )
         recipe = Recipe(templates, functions, resources)
         options.check_resources(resources, recipe)
     if recipe.pair_plan:

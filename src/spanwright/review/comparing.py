@@ -1,16 +1,17 @@
 """`compare`: every learner on the same data, and what each group of templates is worth."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
 
 from spanwright import progress
 from spanwright.errors import CorpusError, SpanwrightError, named
+from spanwright.features.foreign import Table
 from spanwright.features.recipe import Features, Recipe, read_templates
 from spanwright.features.resources import Resources
 from spanwright.features.templates import TASK_COLUMNS, Functions, Template
 from spanwright.formats import Reading
-from spanwright.jobs import classifying, senses
+from spanwright.jobs import classifying, numbering, senses
 from spanwright.learn import LEARNERS
 from spanwright.options import read_resources, with_text
 from spanwright.review import choices
@@ -168,17 +169,19 @@ class _Job(NamedTuple):
     reading: Reading
     options: dict[str, Any]
 
-    def templates(self, default: str) -> list[Template]:
-        return read_templates(self.features, self.options["functions"], default)
+    def templates(self, default: str, table: Callable[[], Table] = Table) -> list[Template]:
+        return read_templates(self.features, self.options["functions"], default, table)
 
 
 def _of_sequences(job: _Job) -> tuple[Trials, list[Template], str]:
+    how = job.task, job.label, with_text(job.reading, job.text_column)
+    data, label = LabelledData(job.data, *how), None if job.label is None else str(job.label)
     templates = job.templates(
-        task_named(job.task).default_templates + job.resources.default_templates()
+        task_named(job.task).default_templates + job.resources.default_templates(),
+        lambda: numbering.of_doc(data.docs[0], [data.column or label], not data.column),
     )
     columns = Recipe(templates, job.options["functions"], job.resources).columns
-    how = job.task, job.label, with_text(job.reading, job.text_column)
-    corpus = _usable(LabelledData(job.data, *how), columns)
+    corpus = _usable(data, columns)
     if job.dev is None:
         dealt = split(corpus.examples, job.folds, job.options["seed"], by_document=True)
     else:

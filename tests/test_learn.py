@@ -9,7 +9,7 @@ import pytest
 from hmmlearn.hmm import CategoricalHMM
 
 from spanwright.decode.chain import Chain
-from spanwright.learn import crf, hmm, lbfgs
+from spanwright.learn import batch, crf, hmm
 from spanwright.learn.graph import GraphTrainer, Skips
 from spanwright.learn.likelihood import chain_gradient
 from spanwright.learn.linear import Items, base_rows
@@ -200,7 +200,7 @@ def test_lbfgs_reaches_the_optimum_that_crfsuite_does(l1, l2, pairs, tmp_path):
             array[int(a), int(b)] = weight
 
     one, two = (
-        lbfgs.crf_lbfgs(
+        batch.crf_lbfgs(
             problem_of(ids, gold, 3, bounds), Settings(threads=n, pairs=pairs, l1=l1, l2=l2)
         )
         for n in (1, 2)

@@ -53,7 +53,7 @@ class CRF(BaseEstimator):  # type: ignore[misc]
         keep_tempfiles: bool = False, trainer_cls: Callable[..., Any] | None = None,
         threads: int | None = None, seed: int = 0, warm_start: bool = False,
     ) -> None:  # fmt: skip
-        vars(self).update((name, value) for name, value in locals().items() if name != "self")
+        self.__dict__.update((name, value) for name, value in locals().items() if name != "self")
         self.training_log_: Any = None
         self._tagger: Tagger | None = None
         self._info_of: tuple[Model, ParsedDump] | None = None
@@ -66,7 +66,7 @@ class CRF(BaseEstimator):  # type: ignore[misc]
         return {**vars(self), "_info_of": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
+        self.__dict__.update(state)
 
     def __sklearn_is_fitted__(self) -> bool:
         return self._tagger is not None or self.model_filename is not None

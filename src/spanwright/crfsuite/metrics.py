@@ -15,8 +15,9 @@ Labels = Iterable[Iterable[Any]]
 
 
 def _paired(y_true: Labels, y_pred: Labels) -> Iterator[tuple[list[Any], list[Any]]]:
-    for number, (gold, given) in enumerate(zip_longest(y_true, y_pred)):
-        if gold is None or given is None or len(gold := list(gold)) != len(given := list(given)):
+    for number, pair in enumerate(zip_longest(y_true, y_pred)):
+        gold, given = (list(labels) if labels is not None else None for labels in pair)
+        if gold is None or given is None or len(gold) != len(given):
             raise CorpusError(
                 f"y_true[{number}] and y_pred[{number}] differ in length, or one is missing. "
                 "Give both a label for each token."

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from spanwright.errors import SpanwrightError, choices, named, quoted
-from spanwright.learn.listed import Method
+from spanwright.learn.listed import DEFAULTS, Method
 
 
 class Parameter(NamedTuple):
@@ -18,9 +18,15 @@ class Parameter(NamedTuple):
 
 _TINY = 1e-30  # Above 0
 PARAMETERS = {
-    "feature.minfreq": Parameter("min_freq", "", "The least summed value that a feature needs.", -math.inf),
-    "feature.possible_states": Parameter("all_possible_states", "", "Give every attribute a weight for every label."),
-    "feature.possible_transitions": Parameter("all_possible_transitions", "", "Give every pair of labels a weight."),
+    "feature.minfreq": Parameter(
+        "min_freq", "", "The least summed value that a feature needs.", -math.inf
+    ),
+    "feature.possible_states": Parameter(
+        "all_possible_states", "", "Give every attribute a weight for every label."
+    ),
+    "feature.possible_transitions": Parameter(
+        "all_possible_transitions", "", "Give every pair of labels a weight."
+    ),
     "c1": Parameter("c1", "lbfgs", "The coefficient of the L1 penalty."),
     "c2": Parameter("c2", "lbfgs l2sgd", "The coefficient of the L2 penalty."),
     "type": Parameter("pa_type", "pa", "0: no slack variables; 1: PA-I; 2: PA-II.", 0, 2),
@@ -34,22 +40,19 @@ PARAMETERS = {
     "epsilon": Parameter("epsilon", "lbfgs ap pa arow", "Stop at this gradient, or mean loss."),
     "period": Parameter("period", "lbfgs l2sgd", "The iterations over which delta is measured."),
     "delta": Parameter("delta", "lbfgs l2sgd", "Stop when the loss falls by less than this share."),
-    "linesearch": Parameter("linesearch", "lbfgs", "MoreThuente, Backtracking or StrongBacktracking."),
+    "linesearch": Parameter(
+        "linesearch", "lbfgs", "MoreThuente, Backtracking or StrongBacktracking."
+    ),
     "max_linesearch": Parameter("max_linesearch", "lbfgs", "The trials of a line search.", 1),
     "calibration.eta": Parameter("calibration_eta", "l2sgd", "The first rate to try.", _TINY),
     "calibration.rate": Parameter("calibration_rate", "l2sgd", "The ratio between rates.", 1.001),
     "calibration.samples": Parameter("calibration_samples", "l2sgd", "Sequences in a trial.", 1),
-    "calibration.candidates": Parameter("calibration_candidates", "l2sgd", "Good rates to find.", 1),
+    "calibration.candidates": Parameter(
+        "calibration_candidates", "l2sgd", "Good rates to find.", 1
+    ),
     "calibration.max_trials": Parameter("calibration_max_trials", "l2sgd", "Rates to try.", 1),
-}  # fmt: skip
-
-_ONLINE = Method(max_iterations=100, epsilon=0.0)
-DEFAULTS = {
-    "lbfgs": Method(),
-    "l2sgd": Method("l2sgd", max_iterations=1000, delta=1e-6),
-    **{name: replace(_ONLINE, algorithm=name) for name in ("ap", "pa", "arow")},
-    "adagrad": Method("adagrad"),
 }
+
 _ALIASES = {"averaged-perceptron": "ap", "passive-aggressive": "pa"}
 _SEARCHES = dict.fromkeys(("MoreThuente", "Backtracking", "StrongBacktracking"))
 

@@ -34,6 +34,7 @@ class BaseTrainer:
     """
 
     logparser: TrainLog | None = None
+    _lock: threading.RLock
 
     def __new__(cls, *_: Any, **__: Any) -> "BaseTrainer":
         """Subclasses written for python-crfsuite need not call `__init__`."""
@@ -136,7 +137,9 @@ class BaseTrainer:
         if path and not Path(path).resolve().parent.is_dir():
             raise SpanwrightError(f"{path}: cannot write it: there is no such folder. Create it.")
         earlier = start if start is None or isinstance(start, Tagger) else _opened(start)
-        training, held = self._prepare(holdout, earlier and earlier.model.tables, keep_data)
+        training, held = self._prepare(
+            holdout, earlier.model.tables if earlier else None, keep_data
+        )
         trained, began = Model(self._optimise(training, held)), time.perf_counter()
         del training
         if path:
@@ -263,9 +266,9 @@ class LinePerIterationTrainer(Trainer):
         print(" ".join(text.format_map(info) for key, text in parts if key in info))
 
     def on_optimization_end(self, log: str) -> None:
-        last = self.logparser and self.logparser.last_iteration
-        if scores := last and last["scores"]:
-            width = max(5, *map(len, scores))
+        last = self.logparser.last_iteration if self.logparser else None
+        if last and (scores := last["scores"]):
+            width = max(map(len, ["Label", *scores]))
             print(f"{'Label':{width}}  Precision     Recall         F1    Support")
             for label, score in sorted(scores.items()):
                 shares = "".join(f"{x or 0:11.3f}" for x in score[3:])

@@ -119,8 +119,8 @@ class Automaton(NamedTuple):
         scores = np.exp(self.scores.clip(-_RANGE, _RANGE))
         _infer(
             self._replace(scores=scores, finals=np.exp(self.finals)), floor,
-            np.exp(np.maximum(emit - top[:, None], -3 * _RANGE), dtype=float), np.exp(pairs, dtype=float),
-            bounds, path, marginals, expected, links, logs,
+            np.exp(np.maximum(emit - top[:, None], -3 * _RANGE), dtype=float),
+            np.exp(pairs, dtype=float), bounds, path, marginals, expected, links, logs,
             alpha, np.empty((2, len(self.labels))),
         )  # fmt: skip
         logs += np.diff(np.append(0, top.cumsum(dtype=float))[bounds])

@@ -18,6 +18,7 @@ from spanwright.arrays import Floats, Ids, Ints
 from spanwright.kernel import inline, kernel
 from spanwright.simd import (
     LANES,
+    Vector,
     at_least,
     exp,
     fma,
@@ -38,6 +39,7 @@ from spanwright.simd import (
 EMIT_RANGE = 40.0
 TRANSITION_RANGE = 30.0
 NEGLIGIBLE = 1e-20
+_SMALL = 1e-8  # A smaller sum is scaled at once.
 NO_PATH = np.zeros(0, np.int32)
 
 
@@ -107,6 +109,20 @@ def viterbi(
 
 
 @inline
+def _mixed(matrix: Floats, lane: int, shares: Floats, t: int, live: Ids, count: int) -> Vector:
+    """The sum over live labels i of shares[t, i] * matrix[i], in two halves that overlap in time."""
+    even, odd, row = splat(0), splat(0), shares[np.uint64(t)]
+    for n in range(1, count, 2):
+        i, j = live[np.uint64(n - 1)], live[np.uint64(n)]
+        even = fma(load(matrix, i, lane), splat(row[np.uint32(i)]), even)
+        odd = fma(load(matrix, j, lane), splat(row[np.uint32(j)]), odd)
+    if count % 2:
+        i = live[np.uint64(count - 1)]
+        odd = fma(load(matrix, i, lane), splat(row[np.uint32(i)]), odd)
+    return even + odd
+
+
+@inline
 def forward_backward(
     scores: Floats,
     leave: Floats,
@@ -122,6 +138,7 @@ def forward_backward(
 
     `leave` and `enter` hold exponentiated scores. Labels less likely than `floor` are skipped.
     pairs[j, i] gains `weight` times the expected count of i followed by j, over enter[j, i].
+    `reach` ends up divided into the marginals.
     See Rabiner (1989), section V.A; the backward pass is the smoothing form, which stays in
     [0, 1] and so needs no scale of its own.
     """
@@ -138,43 +155,50 @@ def forward_backward(
 
     # reach[t, j] = sum over i of alpha[t-1, i] * leave[i, j]
     # alpha[t, j] = reach[t, j] * exp(emit[t, j]), scaled to sum to 1
-    live[0], count = edge, 1
-    log_partition, product = 0.0, 1.0
+    # The next token reads alpha unscaled, from `scores`, so that it need not wait for the sum.
+    skips, count = floor > np.float32(NEGLIGIBLE), edge
+    for label in range(edge):
+        live[label] = label
+    log_partition, product, inverse = 0.0, 1.0, np.float32(1)
     for t in range(length):
         log_partition += reach[t, 0]
         total = splat(0)
         for lane in range(0, width, LANES):
-            arrive = splat(0)
-            for i in live[:count]:
-                before = alpha[np.uint64(t - 1), np.uint32(i)] if t else np.float32(1)
-                arrive = fma(load(leave, i, lane), splat(before), arrive)
-            store(reach, t, lane, arrive)
-            arrive = arrive * load(scores, t, lane)
-            store(alpha, t, lane, arrive)
+            arrive = _mixed(leave, lane, scores, t - 1, live, count) if t else load(leave, edge, lane)
+            store(reach, t, lane, arrive * splat(inverse))
+            arrive = arrive * (load(scores, t, lane) * splat(inverse))
+            store(scores, t, lane, arrive)
             total += arrive * load(enter, edge, lane) if t == length - 1 else arrive
-        scale, count = lane_sum(total), 0
+        scale = lane_sum(total)
+        inverse, count = np.float32(1) / scale, 0 if skips else edge
         for lane in range(0, width, LANES):
-            kept = zero_below(load(alpha, t, lane) * splat(np.float32(1) / scale), splat(floor))
+            kept = zero_below(load(scores, t, lane) * splat(inverse), splat(floor))
             store(alpha, t, lane, kept)
-            count = _labels_in(at_least(kept, splat(floor)), lane, live, count)
+            if skips:
+                count = _labels_in(at_least(kept, splat(floor)), lane, live, count)
+        if scale < _SMALL:
+            for lane in range(0, width, LANES):
+                store(scores, t, lane, load(alpha, t, lane))
+            inverse = np.float32(1)
         product *= scale
         if not 1e-200 < product < 1e200:
             log_partition, product = log_partition + np.log(product), 1.0
 
     # p[t, i] = alpha[t, i] * sum over j of enter[j, i] * p[t+1, j] / reach[t+1, j]
-    live[0], count = edge, 1
     for t in range(length - 1, -1, -1):
         for lane in range(0, width, LANES):
-            here, onward = load(alpha, t, lane), splat(0)
-            for j in live[:count]:
-                after = np.uint64(t + 1), np.uint32(j)
-                ratio = splat(scores[after] / reach[after] if t < length - 1 else np.float32(1))
-                onward = fma(load(enter, j, lane), ratio, onward)
-                store(pairs, j, lane, fma(here * splat(weight), ratio, load(pairs, j, lane)))
+            here, onward = load(alpha, t, lane), load(enter, edge, lane)
+            if t < length - 1:
+                onward, weighted = _mixed(enter, lane, reach, t + 1, live, count), here * splat(weight)
+                for j in live[:count]:
+                    ratio = splat(reach[np.uint64(t + 1), np.uint32(j)])
+                    store(pairs, j, lane, fma(weighted, ratio, load(pairs, j, lane)))
             store(scores, t, lane, here * onward)
-        count = 0
-        for lane in range(0, width, LANES):
-            count = _labels_in(at_least(load(scores, t, lane), splat(floor)), lane, live, count)
+            store(reach, t, lane, here / maximum(load(reach, t, lane), splat(1e-37)) * onward)
+        if skips:
+            count = 0
+            for lane in range(0, width, LANES):
+                count = _labels_in(at_least(load(scores, t, lane), splat(floor)), lane, live, count)
     return float(log_partition + np.log(product))
 
 
@@ -211,7 +235,8 @@ def _infer(
         )
         for t in range(end - start - 1 if len(path) else 0):
             i, j = path[start + t], path[start + t + 1]
-            links[start + t] = alpha[t, i] * leave[i, j] / max(reach[t + 1, j], np.float32(1e-37))
+            both = alpha[t, i] * leave[i, j] * reach[t + 1, j]
+            links[start + t] = both / max(emit[start + t + 1, j], np.float32(1e-37))
 
 
 class Posterior(NamedTuple):

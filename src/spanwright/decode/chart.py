@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spanwright.arrays import Ids, Ints, bounds_of
-from spanwright.decode.binary_rules import NONE, BinaryRules, Doubles, Table
+from spanwright.arrays import Doubles, Ids, Ints, bounds_of
+from spanwright.decode.binary_rules import NONE, BinaryRules, Table
 from spanwright.errors import SpanwrightError
 from spanwright.kernel import inline, kernel
 

@@ -277,7 +277,7 @@ def _plain_value(value: Any, depth: int) -> Any:
         return _plain_name(value)
     if isinstance(value, np.ndarray) and value.size == 1 and value.dtype.kind in "biuf":
         value = value.item()
-    if isinstance(value, Mapping | list | tuple | set | frozenset) or getattr(value, "ndim", 0):
+    if isinstance(value, Mapping | list | tuple | set | frozenset) or np.ndim(value):
         return _plain_features(value, depth + 1)
     with suppress(TypeError, ValueError, OverflowError):
         if abs(number := float(value)) <= MAX_VALUE:

@@ -19,18 +19,16 @@ MAX_VALUE = 1e15  # Its square must fit a float32 many times.
 
 _FIELD = re.compile(r"((?:[^\\:]|\\[\\:]?)*+)(?::(.*))?", re.DOTALL)
 _ESCAPE = re.compile(r"\\([\\:])")
-_LOOKS_LISTED = re.compile(r"[^=]+=|(?:[^:]|\\:)+:-?[\d.]+$|U\w*\\:")
+_LOOKS_LISTED = re.compile(r"[^=]=|\\:|\D:-?[\d.]+(e[-+]?\d+)?$|^_*(bias|[BE]OS)_*$|__COLON__")
 
 
 def recognises(head: list[str]) -> bool:
-    """Most lines have a label and then attributes that look like `w[0]=a` or `length:3`."""
-    rows = [line.split("\t") for line in head[:200] if line.strip()]
+    """Most attributes look like `w[0]=a` or `length:3`, and it is not words and their `A=b`."""
+    rows = [line.rstrip().split("\t") for line in head[:200] if line.strip()]
     fields = [field for row in rows for field in row[1:] if field]
-    looks = sum(bool(_LOOKS_LISTED.match(field)) for field in fields)
-    starts = sum(
-        bool(row[1:] and _LOOKS_LISTED.match(row[1])) or row[1:2] == ["bias"] for row in rows
-    )
-    return 2 * looks > len(fields) and 2 * starts > len(rows)
+    if 2 * sum(bool(_LOOKS_LISTED.search(field)) for field in fields) <= len(fields):
+        return False
+    return len(fields) > len(rows) or len({row[0] for row in rows}) < len(set(fields))
 
 
 def item(attributes: str) -> list[str] | dict[str, float]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, islice
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,8 +15,8 @@ from spanwright.evaluation import evaluate
 from spanwright.features.foreign import Table
 from spanwright.features.recipe import Features, Recipe, read_templates
 from spanwright.features.templates import Functions
-from spanwright.formats import Reading
-from spanwright.jobs import numbering
+from spanwright.formats import Reading, crfsuite_data
+from spanwright.jobs import listed, numbering
 from spanwright.learn import LEARNERS
 from spanwright.learn.problem import Settings
 from spanwright.pipeline import Model
@@ -44,15 +44,18 @@ def train(
     used |= {f"the task {task}", *["several labels"] * (len(layers) > 1)}
     options.check_options(learner, used, off=["trigrams"] * (trigrams is False))
 
+    first = None
+    if labels is None and not are_lists(data) and dictionary is None:
+        docs = labelled_docs(data, reading)
+        first = next(docs, None)
+        require_examples(first is not None, data)
+        data = chain([first], docs)  # It may be a stream, so the Doc that is looked at goes back.
+
     def table() -> Table:
-        nonlocal data
-        if labels is not None or are_lists(data):
+        if first is None:
             found = numbering.of_lists(_Lists(*data).columns if labels is None else columns)
-        else:  # The data may be a stream, so the Doc that is looked at goes back.
-            docs = labelled_docs(data, reading)
-            first = list(islice(docs, 1))
-            require_examples(len(first), data)
-            found, data = numbering.of_doc(first[0], layers, task == "spans"), chain(first, docs)
+        else:
+            found = numbering.of_doc(first, layers, task == "spans")
         return found._replace(chained=learner not in ("logistic", "bayes"))
 
     earlier, annotator = (
@@ -60,6 +63,11 @@ def train(
         if start is None
         else options.starting_point(start, task, functions, options.listed(label))
     )
+    lines = [*(earlier.credits if earlier else ()), *credits]
+    if first and first.layout and first.layout.format == crfsuite_data.FORMAT:
+        held = None if dev is None else labelled_docs(dev, reading)
+        trained = listed.train(kind, data, held, learner, settings, unknown, annotator, used)
+        return Model(Tokenizer(), [trained], lines)
     if annotator:
         recipe = annotator.network.recipe
     else:
@@ -76,19 +84,16 @@ def train(
     reader = _Reader(reading, earlier.tokenizer if earlier else None)
     source: Any = data if labels is None else _Lists(data, labels, columns)
     source, held_out = reader.reusable(source) if layers[1:] else source, reader.reusable(dev)
-    listed, goals = options.read_dictionary(dictionary), []
+    known, goals = options.read_dictionary(dictionary), []
     for name, its_kind in zip(layers, [task_named("tag")] * len(layers[1:]) + [kind], strict=True):
         wanted = Wanted(its_kind.task == "spans", name, recipe.columns, unknown, weights)
-        examples = (
-            reader.with_dictionary(data, listed) if listed else reader.labelled(source, wanted)
-        )
+        examples = reader.with_dictionary(data, known) if known else reader.labelled(source, wanted)
         if unlabelled is not None:
             examples = examples.followed_by(reader.unlabelled(unlabelled))
         judged = None if dev is None else reader.labelled(held_out, wanted._replace(weights=None))
         goals.append(training.Goal(its_kind, examples, judged))
 
-    job = training.Job(goals, recipe, learner, settings, skip_chain, annotator, listed)
-    lines = [*(earlier.credits if earlier else ()), *credits]
+    job = training.Job(goals, recipe, learner, settings, skip_chain, annotator, known)
     model = Model(reader.tokenizer or Tokenizer(), training.train(job), lines)
     if judged and task == "spans" and not judged.column and not are_lists(dev):
         # Training saw these spans fitted to tokens; the score is of the spans as they were given.

@@ -117,7 +117,7 @@ class Likelihood:
         """
         pairs, ones = self._layout.pairs, np.ones(self._shape)
         sizes = np.maximum(pairs.sizes / np.maximum(pairs.counts, 1), 1)
-        units: Floats = 1 / self.vector(sizes, ones, np.ones(self._learned.shape))
+        units = np.reciprocal(self.vector(sizes, ones, np.ones(self._learned.shape)))
         if not l1:
             tokens = ones * len(self._problem.gold) / max(1, ones.size)
             counts = self.vector(pairs.counts, tokens, self._problem.pair_counts()[:-1, :-1])
@@ -126,12 +126,12 @@ class Likelihood:
 
 
 def optimum(
-    problem: Problem, layout: Layout, rule: Rule, penalties: tuple[float, float], threads: int,
+    problem: Problem, layout: Layout, rule: Rule, l1_l2: tuple[float, float], threads: int,
     start: Fit | None = None, anchored: bool = False,
     watch: Callable[[Step, Callable[[], Fit]], None] | None = None,
 ) -> Fit:  # fmt: skip
     """`start` has a weight for each pair. If it is `anchored`, the penalties pull towards it."""
-    likelihood, (l1, l2) = Likelihood(problem, layout), penalties
+    likelihood, (l1, l2) = Likelihood(problem, layout), l1_l2
     first = np.zeros(likelihood.size, np.float32)
     if start:
         first = likelihood.vector(start.weights, start.vector_weights, start.transitions[:-1, :-1])
@@ -160,6 +160,10 @@ def optimum(
     return replace(place(best), passes=passes)
 
 
+def penalties(settings: Settings) -> tuple[float, float]:
+    return _L1 if settings.l1 is None else settings.l1, _L2 if settings.l2 is None else settings.l2
+
+
 def crf_lbfgs(problem: Problem, settings: Settings) -> Fit:
     """For features from templates, whose rows become attributes."""
     labels, items, counts = problem.labels, problem.items, problem.features.counts
@@ -173,14 +177,10 @@ def crf_lbfgs(problem: Problem, settings: Settings) -> Fit:
         start = replace(start, weights=start.weights.ravel()[pairs.keys])
     layout = Layout(found, pairs, len(counts), labels)
     listed = layout.features.items._replace(vector_ids=items.vector_ids, vectors=items.vectors)
-    l1, l2 = (
-        usual if given is None else given
-        for given, usual in ((settings.l1, _L1), (settings.l2, _L2))
-    )
     fit = optimum(
         replace(problem, features=replace(layout.features, items=listed)), layout,
-        Rule(settings.iterations or Rule().iterations), (l1, l2), settings.threads, start,
-        anchored=bool(start),
+        Rule(settings.iterations or Rule().iterations), penalties(settings), settings.threads,
+        start, anchored=bool(start),
     )  # fmt: skip
     weights = rows(len(counts), padded(labels))
     weights[np.divmod(pairs.keys, labels)] = fit.weights.ravel()[layout.cells]

@@ -16,6 +16,7 @@ from spanwright.learn.problem import KEPT_SQUARES, Features
 from spanwright.simd import LANES, padded, rows
 
 MAX_WEIGHTS = 150_000_000
+_FREQUENT = 16  # For such an attribute a row's speed counts for more than its memory.
 
 
 class Occurrences(NamedTuple):
@@ -44,7 +45,7 @@ class Pairs(NamedTuple):
         return cls(keys[order], *(sums[order, k].astype(np.float32) for k in (0, 1)))
 
     def take(self, chosen: Flags) -> "Pairs":
-        return Pairs(*(array[chosen] for array in self))
+        return Pairs(self.keys[chosen], self.counts[chosen], self.sizes[chosen])
 
     def including(self, keys: Ints) -> "Pairs":
         union = np.union1d(self.keys, keys)
@@ -127,7 +128,7 @@ class Layout:
             np.zeros(attributes + 1, np.int64),
         )
         _count(found.ids, counts)
-        has_row = sizes > width // LANES
+        has_row = sizes > np.where(counts[:-1] < _FREQUENT, width // LANES, 1 + width // 64)
         height, is_single = int(np.count_nonzero(has_row)), ~has_row[owners]
         owned = np.empty((attributes, 2), np.int32)
         owned[:, 0], owned[:, 1] = height + bounds_of(sizes * ~has_row)[:-1], sizes

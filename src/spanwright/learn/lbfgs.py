@@ -4,6 +4,7 @@ The two-loop recursion runs on dot products alone (Chen, Wang and Zhou, 2014), s
 reads the history twice. The history is float32, in units in which curvatures are alike.
 """
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -182,7 +183,7 @@ class _Search:
             alphas[s] = dots[s] @ shares / dots[s, s + 1]
             shares[s + 1] -= alphas[s]
         if not self._pairs:
-            return shares / np.sqrt(max(float(dots[-1, -1]), 1e-60))
+            return shares / math.sqrt(max(dots[-1, -1], 1e-60))
         shares *= dots[self._pairs[-1], self._pairs[-1] + 1] / dots[(self._pairs[-1] + 1,) * 2]
         for s in self._pairs:
             shares[s] += alphas[s] - dots[s + 1] @ shares / dots[s, s + 1]

@@ -63,7 +63,7 @@ def sentence_gradient(
             state.observed[label, before] += weight
     for sweep in range(1 + is_partial):
         sign = np.float32(1 - 2 * sweep)
-        loss += sign * forward_backward(
+        loss += (1 - 2 * sweep) * forward_backward(
             clamped if sweep else scores, state.leave, state.enter, np.float32(NEGLIGIBLE),
             work.alpha, work.reach, work.live, state.expected, sign * weight,
         )  # fmt: skip

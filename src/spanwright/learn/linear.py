@@ -9,6 +9,7 @@ from spanwright.kernel import inline, kernel
 from spanwright.simd import LANES, fma, lane_sum, load, mix, padded, prefetch, rows, splat, store
 from spanwright.weights import prefetch_rows, project
 
+Real = float | np.float32
 NOISE = 1 << 15  # Random bytes, read from a random place for each item
 _VECTOR_RATE, _VECTOR_SQUARES = (
     32.0,
@@ -158,7 +159,7 @@ def _square(gradient: Floats, t: int) -> float:
 
 
 @inline
-def _rate(model: Linear, feature: Any, square: Any, rate: float, adaptive: bool) -> Any:
+def _rate(model: Linear, feature: Any, square: Any, rate: Real, adaptive: bool) -> Any:
     if not adaptive:
         return rate
     model.squares[np.uint32(feature)] = total = model.squares[np.uint32(feature)] + square
@@ -167,16 +168,19 @@ def _rate(model: Linear, feature: Any, square: Any, rate: float, adaptive: bool)
 
 @inline
 def _move_row(model: Linear, row: int, gradient: Floats, t: int, step: float) -> None:
-    weights = model.weights
-    for lane in range(0, weights.shape[1], LANES):
+    weights, lane = model.weights, 0
+    while True:  # LLVM would unroll a `for`, which costs more than the one usual turn.
         steps = splat(step) * load(model.mask, row, lane) if len(model.mask) else splat(step)
         store(weights, row, lane, fma(load(gradient, t, lane), steps, load(weights, row, lane)))
+        lane += LANES
+        if lane == weights.shape[1]:
+            break
 
 
 @inline
 def move_item(
     model: Linear, chosen: Ids, near: Ids, vectors: Floats, gradient: Floats, t: int,
-    rate: float, adaptive: bool,
+    rate: Real, adaptive: bool,
 ) -> None:  # fmt: skip
     """Add `rate` times gradient[t] to an item's weights; if `adaptive`, at AdaGrad's rates."""
     square, step = _square(gradient, t), rate
@@ -224,7 +228,7 @@ def add_listed(model: Linear, listed: Listed, item: int, out: Floats, t: int) ->
 
 @inline
 def move_listed(
-    model: Linear, listed: Listed, item: int, gradient: Floats, t: int, rate: float, adaptive: bool
+    model: Linear, listed: Listed, item: int, gradient: Floats, t: int, rate: Real, adaptive: bool
 ) -> None:
     """As `move_item`, for an item's listed features."""
     if not len(listed.spans):
@@ -252,7 +256,7 @@ def score_token(model: Linear, items: Items, item: int, base: Floats, out: Float
 
 @inline
 def move_token(
-    model: Linear, items: Items, item: int, gradient: Floats, t: int, rate: float, adaptive: bool
+    model: Linear, items: Items, item: int, gradient: Floats, t: int, rate: Real, adaptive: bool
 ) -> None:
     """As `move_item`, for all of an item's features."""
     near = items.vector_ids[item]

@@ -52,6 +52,13 @@ class Method:
     seed: int = 0
 
 
+_ONLINE = Method(max_iterations=100, epsilon=0.0)
+DEFAULTS = {
+    "lbfgs": Method(),
+    "l2sgd": Method("l2sgd", max_iterations=1000, delta=1e-6),
+    **{name: replace(_ONLINE, algorithm=name) for name in ("ap", "pa", "arow")},
+    "adagrad": Method("adagrad"),
+}
 Watch = Callable[[dict[str, float]], None]  # Takes the figures of each iteration
 
 
@@ -74,7 +81,8 @@ class Training:
             owners = np.maximum(found.ids, ~found.ids)
             np.maximum.at(self._scales, owners, np.abs(found.values))
             found = found._replace(values=found.values / self._scales[owners])
-        self._kept, self._start = (np.zeros(0, np.int64), np.zeros(0)), None
+        self._kept = np.zeros(0, np.int64), np.zeros(0)
+        self._start: Fit | None = None
         if start:
             pairs = self._warm(pairs, start, found)
         first = self._start.weights if self._start else None

@@ -77,7 +77,7 @@ def _lead(weights: _Weights, items: Items, paths: _Paths, base: Floats, row: Flo
 
 
 @helper
-def _settle(change: Floats, variances: Floats, row: int, update: Update) -> None:
+def _settle(change: Floats, variances: Floats, row: int | np.int64, update: Update) -> None:
     """Clear a row of changes, which were scaled by variances, and shrink those by them."""
     for lane in range(0, change.shape[1], LANES):
         if update.variance:

@@ -180,8 +180,8 @@ def margins(labels: int, gold: Ids, outside: int | None = None) -> Floats:
     """
     costs = (_MARGIN * (1 - np.eye(labels))).astype(np.float32)
     if outside is not None:
-        others = np.count_nonzero(gold == outside)
-        odds = max(1, others) / max(1, np.count_nonzero(gold != UNKNOWN) - others)
+        others = int(np.count_nonzero(gold == outside))
+        odds = max(1, others) / max(1, int(np.count_nonzero(gold != UNKNOWN)) - others)
         costs[:, outside] += np.clip(_MISS_COST * np.log(odds), 0, _MAX_MISS_COST)
         costs[outside, outside] = 0
     return costs

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -79,16 +80,7 @@ def train(job: Job) -> list[SequenceAnnotator]:
         lexicon = Lexicon.count(words, positions[corpus.tokens], gold)
         if job.start:
             lexicon = lexicon.extended(job.start.lexicon, _places(job.start.states, names))
-        info = {
-            "learner": job.learner,
-            "settings": {k: v for k, v in asdict(job.settings).items() if k != "threads"},
-            "sentences": len(corpus.bounds) - 1,
-            "tokens": len(gold),
-            "passes": fits[place].passes,
-            "column": goal.corpus.column,
-            "scheme": goal.corpus.scheme,
-            "dev_score": None,
-        }
+        info = about(job.learner, job.settings, goal.corpus, fits[place].passes)
         layer = (goal.kind.task == "tag" and goal.corpus.layer) or goal.kind.default_layer
         temperature = LEARNERS[job.learner].temperatures[goal.kind.task == "spans"]
         annotator = goal.kind(
@@ -103,6 +95,26 @@ def train(job: Job) -> list[SequenceAnnotator]:
         annotator.decoding = job.start.decoding if job.start else annotator.decoding
         annotators.append(calibrated(annotator, goal.dev) if goal.dev else annotator)
     return annotators
+
+
+def about(learner: str, settings: Settings, corpus: Corpus, passes: int) -> dict[str, Any]:
+    """What a model records of its training."""
+    return {
+        "learner": learner,
+        "settings": {k: v for k, v in asdict(settings).items() if k != "threads"},
+        "sentences": len(corpus.bounds) - 1,
+        "tokens": len(corpus.tokens),
+        "passes": passes,
+        "column": corpus.column,
+        "scheme": corpus.scheme,
+        "dev_score": None,
+    }
+
+
+def _earlier(start: SequenceAnnotator) -> Scorer:
+    if not isinstance(start.model.scorer, Scorer):
+        raise CorpusError("the model to start from reads CRFsuite data files. Give it those.")
+    return start.model.scorer
 
 
 def _places(some: list[str], states: list[str]) -> Ints:
@@ -178,7 +190,7 @@ def _relabelled(weights: Floats, old: list[str], states: list[str]) -> Floats:
 def _starting_point(
     start: SequenceAnnotator, found: Extraction, states: list[str], problem: Problem
 ) -> Fit:
-    scorer = start.model.scorer
+    scorer = _earlier(start)
     rows = found.table(np.ones(len(found.counts), np.bool_)).rows_in(scorer.table)
     weights = (
         _relabelled(scorer.weights.to_array()[rows], start.states, states) * (rows >= 0)[:, None]
@@ -207,7 +219,7 @@ def _scorer(
     weights, used = weights.pruned(len(plan.templates))
     table = found.table(used)
     if start:
-        old = start.model.scorer
+        old = _earlier(start)
         table, rows = table.union(old.table)
         both = np.concatenate(
             [weights.to_array(), _relabelled(old.weights.to_array(), start.states, list(states))]

@@ -29,10 +29,10 @@ def _stamp() -> str:
 _STAMP = _stamp()
 
 
-def _compile(function: F, **options: bool) -> F:
+def _compile(function: F, nogil: bool = True, **options: bool) -> F:
     function.__qualname__ += "_" + _STAMP  # The cache's files are named after this.
     compiled = numba.njit(
-        nogil=True, error_model="numpy", no_cfunc_wrapper=True, _nrt=False, **options
+        nogil=nogil, error_model="numpy", no_cfunc_wrapper=True, _nrt=False, **options
     )(function)
     # Numba would compile a callee once more for each constant that it is called with.
     resolve = compiled.get_call_template
@@ -51,6 +51,11 @@ def kernel(function: F) -> F:
     the loops and halves compile time. Nor does it check bounds: the caller checks shapes.
     """
     return _compile(function)
+
+
+def kernel_with_gil(function: F) -> F:
+    """A kernel that may call Python's C API."""
+    return _compile(function, nogil=False)
 
 
 def helper(function: F) -> F:

@@ -107,6 +107,10 @@ def _call(builder: Any, name: str, result: Any, *values: Any) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), values)
 
 
+def _prefetch(builder: Any, pointer: Any) -> None:
+    _call(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, _I32(0), _I32(3), _I32(1))
+
+
 def _shuffle(builder: Any, vector: Any, lanes: list[int]) -> Any:
     return builder.shuffle_vector(vector, vector, ir.Constant(_INTS, lanes))
 
@@ -161,8 +165,13 @@ def store(builder: Any, matrix: _Matrix, row: Any, column: Any, vector: Any) -> 
 @_operation(types.none, None, types.int64, types.int64)
 def prefetch(builder: Any, matrix: _Matrix, row: Any, column: Any) -> None:
     """Start fetching matrix[row, column] into the cache. Any index is safe."""
-    address = builder.bitcast(matrix.cell(row, column), cgutils.voidptr_t)
-    _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, _I32(0), _I32(3), _I32(1))
+    _prefetch(builder, builder.bitcast(matrix.cell(row, column), cgutils.voidptr_t))
+
+
+@_operation(types.none, types.intp)
+def prefetch_address(builder: Any, address: Any) -> None:
+    """Start fetching what is at this address into the cache. Any address is safe."""
+    _prefetch(builder, builder.inttoptr(address, cgutils.voidptr_t))
 
 
 @_operation(_VECTOR, types.float32)

@@ -19,12 +19,14 @@ from cky import cky
 from classifiers import classify, classify_learners
 from contexts import contexts
 from corpora import CORPORA, GUM, Corpus, Split, score, train
+from drop_in import drop_in
 from language import lm
 from learners import calibration, graphs, hmm, learners, vectors
 from lemmas import lemmas
 from peers import SPACY_ANNOTATE, SPACY_LOAD, CRFsuite, load_spacy
 from segmenting import segment
 from senses import senses
+from seqeval_side import seqeval
 from syntax import syntax
 from timing import added_memory, alternate, heading, in_fresh_process, row, seconds
 from tree_files import tree_files
@@ -191,7 +193,7 @@ SECTIONS = {
     for section in (
         crfsuite, spacy, commands, scale, learners, hmm, vectors, graphs, calibration,
         classify, classify_learners, senses, contexts, lm, segment, lemmas, tree_files,
-        cky, syntax,
+        cky, syntax, drop_in, seqeval,
     )
 }  # fmt: skip
 

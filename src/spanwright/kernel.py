@@ -21,7 +21,7 @@ def _stamp() -> str:
     digest = int(bool(numba.config.BOUNDSCHECK))
     for path in sorted(Path(__file__).parent.rglob("*.py")):
         source = path.read_bytes()
-        if any(mark in source for mark in (b"@kernel", b"@inline", b"@operation")):
+        if any(mark in source for mark in (b"spanwright.kernel", b"@operation", b"Numba compiles")):
             digest = zlib.crc32(source, digest)
     return f"{digest:08x}"
 
@@ -29,10 +29,10 @@ def _stamp() -> str:
 _STAMP = _stamp()
 
 
-def _compile(function: F, **options: bool) -> F:
+def _compile(function: F, nogil: bool = True, **options: bool) -> F:
     function.__qualname__ += "_" + _STAMP  # The cache's files are named after this.
     compiled = numba.njit(
-        error_model="numpy", no_cfunc_wrapper=True, _nrt=False, **{"nogil": True, **options}
+        nogil=nogil, error_model="numpy", no_cfunc_wrapper=True, _nrt=False, **options
     )(function)
     # Numba would compile a callee once more for each constant that it is called with.
     resolve = compiled.get_call_template

@@ -54,6 +54,22 @@ def list_item(builder: Any, address: Any, index: Any) -> Any:
     return _api(builder, "PyList_GetItem", _POINTER, address, index)
 
 
+@operation(_INT, _INT, _INT)
+def look_up(builder: Any, address: Any, key: Any) -> Any:
+    """mapping[key], for a dict or defaultdict of integers and an exact str. -1 if it `failed`."""
+    found = call(
+        builder,
+        "PyObject_GetItem",
+        _POINTER,
+        *(builder.inttoptr(x, _POINTER) for x in (address, key)),
+    )
+    number = cgutils.alloca_once_value(builder, _I64(-1))
+    with builder.if_then(cgutils.is_not_null(builder, found)):
+        builder.store(call(builder, "PyLong_AsSsize_t", _I64, found), number)
+        call(builder, "Py_DecRef", ir.VoidType(), found)
+    return builder.load(number)
+
+
 @operation(types.UniTuple(_INT, 3), _INT, _INT)
 def dict_next(builder: Any, address: Any, position: Any) -> Any:
     """The next position, key and value, starting from position 0. At the end the key is 0."""

@@ -164,7 +164,9 @@ def forward_backward(
         log_partition += reach[t, 0]
         total = splat(0)
         for lane in range(0, width, LANES):
-            arrive = _mixed(leave, lane, scores, t - 1, live, count) if t else load(leave, edge, lane)
+            arrive = (
+                _mixed(leave, lane, scores, t - 1, live, count) if t else load(leave, edge, lane)
+            )
             store(reach, t, lane, arrive * splat(inverse))
             arrive = arrive * (load(scores, t, lane) * splat(inverse))
             store(scores, t, lane, arrive)
@@ -189,7 +191,10 @@ def forward_backward(
         for lane in range(0, width, LANES):
             here, onward = load(alpha, t, lane), load(enter, edge, lane)
             if t < length - 1:
-                onward, weighted = _mixed(enter, lane, reach, t + 1, live, count), here * splat(weight)
+                onward, weighted = (
+                    _mixed(enter, lane, reach, t + 1, live, count),
+                    here * splat(weight),
+                )
                 for j in live[:count]:
                     ratio = splat(reach[np.uint64(t + 1), np.uint32(j)])
                     store(pairs, j, lane, fma(weighted, ratio, load(pairs, j, lane)))

@@ -63,3 +63,22 @@ def batched(items: Iterable[T], weigh: Callable[[T], int], size: int) -> Iterato
             batch, total = [], 0
     if batch:
         yield batch
+
+
+class Growing:
+    """An array to append to. A list of small ones would leave holes that keep memory in use."""
+
+    def __init__(self, dtype: type) -> None:
+        self._room: NDArray[Any] = np.empty(0, dtype)
+        self.size = 0
+
+    @property
+    def array(self) -> NDArray[Any]:
+        return self._room[: self.size]
+
+    def extend(self, values: NDArray[Any]) -> None:
+        end = self.size + len(values)
+        if end > len(self._room):  # Room that is not yet written takes no memory.
+            old, self._room = self.array, np.empty(3 * end, self._room.dtype)
+            self._room[: self.size] = old
+        self._room[self.size : end], self.size = values, end

@@ -21,7 +21,7 @@ def _stamp() -> str:
     digest = int(bool(numba.config.BOUNDSCHECK))
     for path in sorted(Path(__file__).parent.rglob("*.py")):
         source = path.read_bytes()
-        if any(mark in source for mark in (b"spanwright.kernel", b"@operation", b"Numba compiles")):
+        if any(mark in source for mark in (b"spanwright.kernel", b"@operation")):
             digest = zlib.crc32(source, digest)
     return f"{digest:08x}"
 

@@ -1,13 +1,12 @@
 """The names of listed features, as UTF-8 bytes end to end, and their numbering."""
 
-from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from spanwright.arrays import Bytes, Ids, Ints, bounds_of
+from spanwright.arrays import Bytes, Growing, Ids, Ints, bounds_of
 from spanwright.errors import SpanwrightError, quoted
 from spanwright.index import Index
 from spanwright.kernel import kernel
@@ -60,11 +59,6 @@ class Names(NamedTuple):
     def take(self, chosen: Ints) -> "Names":
         starts = self.bounds[:-1][chosen]
         return gather(self.data, starts, self.bounds[1:][chosen] - starts)
-
-    @classmethod
-    def joined(cls, parts: Sequence["Names"]) -> "Names":
-        data = np.concatenate([part.data for part in parts])
-        return cls(data, bounds_of(np.concatenate([np.diff(part.bounds) for part in parts])))
 
     def hashes(self) -> Ints:
         data, hashes = self.data, np.empty(len(self.bounds) - 1, np.int64)
@@ -120,16 +114,18 @@ class Vocabulary:
 
     def __init__(self) -> None:
         self._index = Index()
-        self._parts = [Names(np.zeros(0, np.uint8), np.zeros(1, np.int64))]
+        self._data, self._bounds = Growing(np.uint8), Growing(np.int64)
+        self._bounds.extend(np.zeros(1, np.int64))
 
     def add(self, names: Names) -> Ids:
         ids, first = self._index.add(names.hashes())
         if len(first):
-            self._parts.append(names.take(first))
+            data, bounds = names.take(first)
+            self._bounds.extend(bounds[1:] + self._data.size)
+            self._data.extend(data)
         ids -= 1
         return ids
 
     @property
     def names(self) -> Names:
-        self._parts = [Names.joined(self._parts)]
-        return self._parts[0]
+        return Names(self._data.array, self._bounds.array)

@@ -46,8 +46,8 @@ From = Annotated[
     Option(
         "--from",
         metavar="FORMAT",
-        help="conll, conllu, jsonl, ptb, brackets, csv, tsv, fasttext, text (a document a line) "
-        "or paragraphs.",
+        help="conll, conllu, jsonl, ptb, brackets, csv, tsv, fasttext, crfsuite, text (a document "
+        "a line) or paragraphs.",
         rich_help_panel=_READING,
     ),
 ]
@@ -66,7 +66,8 @@ To = Annotated[
     str | None,
     Option(
         metavar="FORMAT",
-        help="conll, conllu, jsonl, ptb, brackets, csv, tsv, fasttext, text; tree or svg to draw.",
+        help="conll, conllu, jsonl, ptb, brackets, csv, tsv, fasttext, crfsuite, text; tree or svg "
+        "to draw.",
     ),
 ]
 Output = Annotated[

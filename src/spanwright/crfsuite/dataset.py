@@ -1,17 +1,17 @@
 """The sequences that a trainer has been given, by group."""
 
-from collections import defaultdict, deque
+from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import chain, zip_longest
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from spanwright.arrays import Floats, Ids
+from spanwright.arrays import Floats, Growing, Ids
 from spanwright.errors import CorpusError, counted, quoted
 from spanwright.features.listed import Listing, read
-from spanwright.learn.examples import Examples, Part, examples, joined
+from spanwright.learn.examples import Examples, Gatherer
 from spanwright.learn.problem import UNKNOWN
 from spanwright.names import Vocabulary
 
@@ -19,12 +19,21 @@ MAX_LABELS = 4096
 _END = object()
 
 
+class _Group(NamedTuple):
+    features: Gatherer
+    gold: Growing
+    importance: Growing
+
+
 class Dataset:
     def __init__(self) -> None:
         self.vocabulary, self.count = Vocabulary(), 0
         self._numbers: dict[Any, int] = {None: UNKNOWN}
         self.labels: list[str] = []
-        self._groups: dict[int, list[tuple[Part, Ids, Floats]]] = defaultdict(list)
+        self._groups: dict[int, _Group] = {}
+
+    def _new_group(self) -> _Group:
+        return _Group(Gatherer(self.vocabulary), Growing(np.int32), Growing(np.float32))
 
     def _add_label(self, label: Any, where: str) -> None:
         name = label.decode(errors="replace") if isinstance(label, bytes) else label
@@ -69,12 +78,12 @@ class Dataset:
         for listing in read(paired(), x_name.format, zeros=True):
             lists = [waiting.popleft() for _ in range(len(listing.bounds) - 1)]
             gold = self._gold(lists, listing, done, names)
-            mine = (
-                np.ones(len(lists), np.float32)
-                if importance is None
-                else importance[done:][: len(lists)]
+            mine = self._groups.get(group) or self._groups.setdefault(group, self._new_group())
+            mine.features.add(listing)
+            mine.gold.extend(gold)
+            mine.importance.extend(
+                np.ones(len(lists)) if importance is None else importance[done:][: len(lists)]
             )
-            self._groups[group].append((Part.of(listing, self.vocabulary), gold, mine))
             done, self.count = done + len(lists), self.count + len(lists)
         if importance is not None and len(importance) != done:
             raise CorpusError(
@@ -104,21 +113,15 @@ class Dataset:
 
     def select(self, group: int | None, inside: bool) -> Examples | None:
         """The sequences of one group, or of all the others; None if they have no tokens."""
-        chosen = [entries for key, entries in self._groups.items() if (key == group) == inside]
-        for entries in chosen:
-            entries.append(_merged(entries))
-        if not any(len(gold) for ((_, gold, _),) in chosen):
+        chosen = [some for key, some in self._groups.items() if (key == group) == inside]
+        whole = chosen[0] if len(chosen) == 1 else self._new_group()
+        for some in chosen if len(chosen) > 1 else ():
+            whole.features.add_all(some.features)
+            whole.gold.extend(some.gold.array)
+            whole.importance.extend(some.importance.array)
+        if not whole.gold.size:
             return None
-        return examples(*_merged([entry for (entry,) in chosen]))
-
-
-def _merged(entries: list[tuple[Part, Ids, Floats]]) -> tuple[Part, Ids, Floats]:
-    """Empties the list."""
-    if len(entries) == 1:
-        return entries.pop()
-    parts, golds, weights = map(list, zip(*entries, strict=True))
-    entries.clear()
-    return joined(parts), np.concatenate(golds), np.concatenate(weights)
+        return whole.features.examples(whole.gold.array, whole.importance.array)
 
 
 def _is_storable(name: str) -> bool:

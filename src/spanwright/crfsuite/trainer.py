@@ -235,7 +235,10 @@ class Trainer(BaseTrainer):
 
     def message(self, message: str) -> None:
         if self.verbose and self._event and (log := self.logparser):
-            more = {"iteration": [log.last_iteration], "featgen_progress": [log.featgen_percent]}
+            more: dict[str, list[Any]] = {
+                "iteration": [log.last_iteration],
+                "featgen_progress": [log.featgen_percent],
+            }
             getattr(self, f"on_{self._event}")(log.last_log, *more.get(self._event, []))
 
     def on_start(self, log: str) -> None:
@@ -268,7 +271,7 @@ class LinePerIterationTrainer(Trainer):
     def on_optimization_end(self, log: str) -> None:
         last = self.logparser.last_iteration if self.logparser else None
         if last and (scores := last["scores"]):
-            width = max(map(len, ["Label", *scores]))
+            width = max(5, max(map(len, scores)))
             print(f"{'Label':{width}}  Precision     Recall         F1    Support")
             for label, score in sorted(scores.items()):
                 shares = "".join(f"{x or 0:11.3f}" for x in score[3:])

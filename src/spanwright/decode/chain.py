@@ -109,16 +109,22 @@ def viterbi(
 
 
 @inline
+def _live(live: Ids, n: int) -> np.uint64:
+    """The n-th label that is not skipped. An empty list skips none."""
+    return np.uint64(np.uint32(live[np.uint64(n)])) if len(live) else np.uint64(n)
+
+
+@inline
 def _mixed(matrix: Floats, lane: int, shares: Floats, t: int, live: Ids, count: int) -> Vector:
-    """The sum over live labels i of shares[t, i] * matrix[i], in two halves that overlap in time."""
+    """The sum over live labels i of shares[t, i] * matrix[i], as two halves at once."""
     even, odd, row = splat(0), splat(0), shares[np.uint64(t)]
-    for n in range(1, count, 2):
-        i, j = live[np.uint64(n - 1)], live[np.uint64(n)]
-        even = fma(load(matrix, i, lane), splat(row[np.uint32(i)]), even)
-        odd = fma(load(matrix, j, lane), splat(row[np.uint32(j)]), odd)
+    for half in range(count // 2):
+        i, j = _live(live, 2 * half), _live(live, 2 * half + 1)
+        even = fma(load(matrix, i, lane), splat(row[i]), even)
+        odd = fma(load(matrix, j, lane), splat(row[j]), odd)
     if count % 2:
-        i = live[np.uint64(count - 1)]
-        odd = fma(load(matrix, i, lane), splat(row[np.uint32(i)]), odd)
+        i = _live(live, count - 1)
+        odd = fma(load(matrix, i, lane), splat(row[i]), odd)
     return even + odd
 
 
@@ -157,8 +163,7 @@ def forward_backward(
     # alpha[t, j] = reach[t, j] * exp(emit[t, j]), scaled to sum to 1
     # The next token reads alpha unscaled, from `scores`, so that it need not wait for the sum.
     skips, count = floor > np.float32(NEGLIGIBLE), edge
-    for label in range(edge):
-        live[label] = label
+    live = live if skips else live[:0]
     log_partition, product, inverse = 0.0, 1.0, np.float32(1)
     for t in range(length):
         log_partition += reach[t, 0]
@@ -195,8 +200,9 @@ def forward_backward(
                     _mixed(enter, lane, reach, t + 1, live, count),
                     here * splat(weight),
                 )
-                for j in live[:count]:
-                    ratio = splat(reach[np.uint64(t + 1), np.uint32(j)])
+                for n in range(count):
+                    j = _live(live, n)
+                    ratio = splat(reach[np.uint64(t + 1), j])
                     store(pairs, j, lane, fma(weighted, ratio, load(pairs, j, lane)))
             store(scores, t, lane, here * onward)
             store(reach, t, lane, here / maximum(load(reach, t, lane), splat(1e-37)) * onward)

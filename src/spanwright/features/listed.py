@@ -22,6 +22,7 @@ from spanwright.kernel import holding_gil, inline
 from spanwright.names import SLACK, Names
 
 MAX_DEPTH = 32
+SUBSTITUTE = 0x1A  # For NUL, which would end a name in a model file
 
 _STRING, _TRUTH, _NUMBER, _DICT, _LIST, _BYTES, _OTHER = range(7)
 _KINDS: dict[type, int] = {
@@ -32,8 +33,8 @@ _KINDS: dict[type, int] = {
 }
 _TYPES = np.array([(id(kind), code) for kind, code in _KINDS.items()] + [(id(True), _OTHER)])
 _DONE, _FULL, _UNUSUAL = 0, -1, -2
-_COLON, _SUBSTITUTE = 0x3A, 0x1A
-_GROUP, _FEATURES, _NAME = 256, 1 << 15, 32  # Sequences, features, and bytes for each, at once
+_COLON = 0x3A
+_GROUP, _FEATURES, _NAME = 256, 1 << 14, 32  # Sequences, features, and bytes for each, at once
 
 
 class Listing(NamedTuple):
@@ -154,8 +155,8 @@ def _read(
             bounds[done] = token
     count = starts[bounds[done]]
     fresh = data[begun : ends[count]]
-    for i in range(len(fresh)):  # A NUL would end the name in a model file.
-        fresh[i] = fresh[i] if fresh[i] else _SUBSTITUTE
+    for i in range(len(fresh)):
+        fresh[i] = fresh[i] if fresh[i] else SUBSTITUTE
     return status, done, bounds[done], count
 
 

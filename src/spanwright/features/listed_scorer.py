@@ -3,8 +3,9 @@
 import numpy as np
 
 from spanwright.arrays import Doubles, Floats, Ids, Ints
-from spanwright.features.listed import Listing, read_all
-from spanwright.formats import crfsuite_data, crfsuite_model
+from spanwright.features.listed import Listing
+from spanwright.features.listed_lines import read_lines
+from spanwright.formats import crfsuite_model
 from spanwright.formats.crfsuite_model import Tables
 from spanwright.index import Index
 from spanwright.kernel import kernel
@@ -61,8 +62,7 @@ class ListedScorer:
     @staticmethod
     def read(tokens: Strings) -> Listing:
         """The features in rows of tokens: a word, then the attributes from a data file."""
-        items = list(map(crfsuite_data.item, tokens.column(1)))
-        return read_all(items, lambda _: crfsuite_data.ATTRIBUTES)
+        return read_lines(tokens.column(1), np.array([0, len(tokens.offsets)]))
 
     def score(self, tokens: Strings, bounds: Ints) -> Floats:
         return self.of_listing(self.read(tokens))

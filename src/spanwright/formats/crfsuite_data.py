@@ -1,7 +1,7 @@
 """CRFsuite's data files: on each line a label, then tab-separated `name` or `name:value`.
 
 A backslash escapes a colon or a backslash, and a blank line ends a sequence. The file has no
-words, so a token's first attribute stands for it.
+words, so an attribute stands for each token.
 """
 
 import re
@@ -17,7 +17,12 @@ from spanwright.formats.options import Reading, Writing
 FORMAT, LABELS, ATTRIBUTES = "crfsuite", "tags", "attributes"
 MAX_VALUE = 1e15  # Its square must fit a float32 many times.
 
-_FIELD = re.compile(r"((?:[^\\:]|\\[\\:]?)*+)(?::(.*))?", re.DOTALL)
+_VALUE = re.compile(r":(?<!\\:)([^\t]+)")
+_WORD = (
+    re.compile(r"\t(?:w|word|token)(?:\[0])?(?:=|\\:)([^\t]*)"),
+    re.compile(r"\t([^\t=]*=[^\t]*)"),
+    re.compile(r"\t([^\t]*)"),
+)
 _ESCAPE = re.compile(r"\\([\\:])")
 _LOOKS_LISTED = re.compile(r"[^=]=|\\:|\D:-?[\d.]+(e[-+]?\d+)?$|^_*(bias|[BE]OS)_*$|__COLON__")
 
@@ -31,28 +36,21 @@ def recognises(head: list[str]) -> bool:
     return len(fields) > len(rows) or len({row[0] for row in rows}) < len(set(fields))
 
 
-def item(attributes: str) -> list[str] | dict[str, float]:
-    """One token's features, from its line after the label."""
-    fields = list(filter(None, attributes.split("\t")))
-    if ":" not in attributes and "\\" not in attributes:
-        return fields
-    features: dict[str, float] = {}
-    for field in fields:
-        name, value = _attribute(field) if ":" in field or "\\" in field else (field, 1.0)
-        features[name] = features.get(name, 0) + value
-    return features
+def holds(doc: Doc) -> bool:
+    return doc.layout is not None and doc.layout.format == FORMAT
 
 
-def _attribute(field: str) -> tuple[str, float]:
-    match = _FIELD.fullmatch(field)
-    assert match
-    name = _ESCAPE.sub(r"\1", match[1]) if "\\" in field else match[1]
+def values(texts: list[str]) -> list[float]:
+    """The numbers that follow colons."""
     with suppress(ValueError):
-        if abs(value := float(match[2] or 1)) <= MAX_VALUE:
-            return name, value
+        numbers = list(map(float, texts))
+        if sum(map(abs, numbers)) <= MAX_VALUE:
+            return numbers
+    if len(texts) > 1:
+        return [values([text])[0] for text in texts]
     raise CorpusError(
-        f"the attribute {quoted(name)} has the value {quoted(match[2])}, but a value must be a "
-        f"number within ±{MAX_VALUE:g}. Write a colon in a name as \\:"
+        f"an attribute has the value {quoted(texts[0])}, but a value must be a number within "
+        f"±{MAX_VALUE:g}. Write a colon in a name as \\:"
     )
 
 
@@ -64,20 +62,31 @@ def read(head: list[str], rest: Iterator[str], source: str, options: Reading) ->
             try:
                 if not attributes and " " in label.strip():
                     raise CorpusError("this line has no tab. Put one before each attribute.")
-                if ":" in attributes:
-                    item(attributes)
+                if numbers := _VALUE.findall(attributes.replace("\\\\", "")):
+                    values(numbers)
             except CorpusError as error:
                 raise CorpusError(f"{source}:{number}: {error}") from None
-            rows.append((_ESCAPE.sub(r"\1", label.strip()), attributes))
+            rows.append((_unescaped(label.strip()), attributes))
         elif rows:
             yield _doc(rows, source, number - len(rows))
             rows = []
 
 
+def _unescaped(text: str) -> str:
+    return _ESCAPE.sub(r"\1", text) if "\\" in text else text
+
+
+def _word(attributes: str) -> str:
+    """That of an attribute such as `w[0]=`; or else the first with `=`, or the very first."""
+    line = f"\t{attributes}"
+    match = _WORD[0].search(line) or _WORD[1].search(line) or _WORD[2].match(line)
+    assert match
+    return _unescaped(match[1].strip()) or "_"
+
+
 def _doc(rows: list[tuple[str, str]], source: str, line: int) -> Doc:
     labels, attributes = map(list, zip(*rows, strict=True))
-    words = [x.partition("\t")[0].strip() or "_" for x in attributes]
-    doc = Doc.from_words(words, **{LABELS: labels, ATTRIBUTES: attributes})
+    doc = Doc.from_words(list(map(_word, attributes)), **{LABELS: labels, ATTRIBUTES: attributes})
     span_column = LABELS if all(map(schemes.split_tag, set(labels))) else None
     doc.layout = Layout(FORMAT, (LABELS, ATTRIBUTES), LABELS, span_column, "\t", [line], [[]])
     doc.source, doc.line = source, line

@@ -2,18 +2,17 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import pairwise
 
 import numpy as np
 
-from spanwright.arrays import batched
+from spanwright.arrays import batched, bounds_of
 from spanwright.doc import Doc
 from spanwright.errors import CorpusError, SpanwrightError
-from spanwright.features.listed import read
+from spanwright.features.listed_lines import read_lines
 from spanwright.features.listed_scorer import ListedScorer
-from spanwright.formats.crfsuite_data import ATTRIBUTES, item
+from spanwright.formats.crfsuite_data import ATTRIBUTES
 from spanwright.learn.batch import penalties
-from spanwright.learn.examples import Part, examples, joined
+from spanwright.learn.examples import Gatherer
 from spanwright.learn.listed import DEFAULTS, Training
 from spanwright.learn.problem import Settings
 from spanwright.names import Vocabulary
@@ -48,18 +47,16 @@ def train(
     earlier = start and start.model.scorer
     if not isinstance(earlier, ListedScorer | None):
         raise SpanwrightError("the model to start from was not trained on CRFsuite data files.")
-    vocabulary, parts = Vocabulary(), list[Part]()
+    gatherer = Gatherer(vocabulary := Vocabulary())
 
     def gathering() -> Iterator[Doc]:
-        for some in batched(docs, lambda doc: len(doc.words), 1 << 11):
-            sequences = (
-                map(item, column_of(doc, ATTRIBUTES)[first:last])
-                for doc in some
-                for first, last in pairwise(doc.sentence_bounds.tolist())
-            )
-            listings = read(map(list, sequences), lambda _: ATTRIBUTES, zeros=True)
-            parts.extend(Part.of(listing, vocabulary) for listing in listings)
-            yield from some
+        for some in batched(docs, lambda doc: len(doc.token_offsets), 1 << 11):
+            lines = [line for doc in some for line in column_of(doc, ATTRIBUTES)]
+            lengths = np.concatenate([np.diff(doc.sentence_bounds) for doc in some])
+            gatherer.add(read_lines(lines, bounds_of(lengths)))
+            for doc in some:
+                doc.token_layers.pop(ATTRIBUTES, None)  # Frees the text.
+                yield doc
 
     wanted = Wanted(kind.task == "spans", unknown=unknown)
     found = corpus.from_docs(gathering(), wanted)
@@ -80,8 +77,8 @@ def train(
     )  # fmt: skip
     iterations: list[object] = []
     tables = Training(
-        examples(joined(parts), gold, np.ones(len(found.importance), np.float32)), vocabulary.names,
-        states, method, earlier.tables if earlier else None, kind.allowed(states),
+        gatherer.examples(gold), vocabulary.names, states, method,
+        earlier.tables if earlier else None, kind.allowed(states),
     ).run(iterations.append)  # fmt: skip
     info = about(learner, settings, found, len(iterations))
     lexicon = Lexicon.count(found.types, found.tokens, gold)

@@ -64,7 +64,7 @@ def train(
         else options.starting_point(start, task, functions, options.listed(label))
     )
     lines = [*(earlier.credits if earlier else ()), *credits]
-    if first and first.layout and first.layout.format == crfsuite_data.FORMAT:
+    if first is not None and crfsuite_data.holds(first):
         held = None if dev is None else labelled_docs(dev, reading)
         trained = listed.train(kind, data, held, learner, settings, unknown, annotator, used)
         return Model(Tokenizer(), [trained], lines)

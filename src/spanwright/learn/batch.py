@@ -49,10 +49,10 @@ def _gradient(
 
 
 @kernel
-def _exchange(matrix: Floats, cells: Ints, values: Floats, placing: bool) -> None:
+def _exchange(matrix: Floats, cells: Ids, values: Floats, placing: bool) -> None:
     """Place values in their cells, or else take them out and leave zeros."""
     for i in range(len(cells)):
-        cell = np.uint64(cells[i])
+        cell = np.uint32(cells[i])
         if placing:
             matrix.flat[cell] = values[i]
         else:
@@ -171,7 +171,7 @@ def crf_lbfgs(problem: Problem, settings: Settings) -> Fit:
     found = Occurrences(starts, items.features.ravel(), np.zeros(0, np.float32))
     pairs = Pairs.seen(found, problem.gold, len(counts), labels)
     whole = np.flatnonzero(np.isinf(counts) | (settings.pairs == "all"))
-    pairs, start = pairs.with_all_labels(whole, labels), problem.start
+    pairs, start = pairs.with_all_labels(labels, whole), problem.start
     if start:
         pairs = pairs.including(np.flatnonzero(start.weights))
         start = replace(start, weights=start.weights.ravel()[pairs.keys])

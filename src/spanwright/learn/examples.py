@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spanwright.arrays import Floats, Ids, Ints, bounds_of
+from spanwright.arrays import Floats, Growing, Ids, Ints, bounds_of
 from spanwright.features.listed import Listing
 from spanwright.learn.layout import Occurrences
 from spanwright.names import Vocabulary
@@ -19,42 +19,36 @@ class Examples(NamedTuple):
     importance: Floats
 
 
-class Part(NamedTuple):
-    """Some sequences, in as little memory as they allow."""
+class Gatherer:
+    """Keeps no values for as long as all are 0 or 1."""
 
-    ids: Ids
-    values: Floats  # As Occurrences has them
-    sizes: Ids  # Of each token
-    lengths: Ints  # Of each sequence
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        self._vocabulary = vocabulary
+        self._ids, self._sizes, self._lengths = (Growing(np.int32) for _ in range(3))
+        self._values = Growing(np.float32)
 
-    @classmethod
-    def of(cls, listing: Listing, vocabulary: Vocabulary) -> "Part":
-        ids, values = vocabulary.add(listing.names), listing.values.astype(np.float32)
-        zeros = values == 0
+    def add(self, listing: Listing) -> None:
+        ids, values = self._vocabulary.add(listing.names), listing.values.astype(np.float32)
+        zeros, (_, _, starts, bounds) = values == 0, listing
         ids ^= -zeros.view(np.int8)
-        values = np.zeros(0, np.float32) if (values == ~zeros).all() else values
-        starts, bounds = listing.starts, listing.bounds
-        return cls(
-            ids, values, (starts[1:] - starts[:-1]).astype(np.int32), bounds[1:] - bounds[:-1]
+        values = values[:0] if (values == ~zeros).all() else values
+        self._extend(ids, values, starts[1:] - starts[:-1], bounds[1:] - bounds[:-1])
+
+    def add_all(self, other: "Gatherer") -> None:
+        self._extend(
+            other._ids.array, other._values.array, other._sizes.array, other._lengths.array
         )
 
+    def _extend(self, ids: Ids, values: Floats, sizes: Ints, lengths: Ints) -> None:
+        if len(values) or self._values.size:
+            self._values.extend(self._ids.array[self._values.size :] >= 0)
+            self._values.extend(values if len(values) else ids >= 0)
+        self._ids.extend(ids)
+        self._sizes.extend(sizes)
+        self._lengths.extend(lengths)
 
-def joined(parts: list[Part]) -> Part:
-    """Empties the list as it goes, so that memory holds the data little more than once."""
-    total, has_values = sum(len(p.ids) for p in parts), any(len(p.values) for p in parts)
-    whole = Part(
-        np.empty(total, np.int32), np.empty(total * has_values, np.float32),
-        np.concatenate([p.sizes for p in parts]), np.concatenate([p.lengths for p in parts]),
-    )  # fmt: skip
-    while parts:
-        ids, values, _, _ = parts.pop()
-        mine = slice(total - len(ids), total)
-        whole.ids[mine], total = ids, mine.start
-        if has_values:
-            whole.values[mine] = values if len(values) else ids >= 0
-    return whole
-
-
-def examples(part: Part, gold: Ids, importance: Floats) -> Examples:
-    found, kept = Occurrences(bounds_of(part.sizes), part.ids, part.values), part.lengths > 0
-    return Examples(found, bounds_of(part.lengths[kept]), gold, importance[kept])
+    def examples(self, gold: Ids, importance: Floats | None = None) -> Examples:
+        found = Occurrences(bounds_of(self._sizes.array), self._ids.array, self._values.array)
+        kept = self._lengths.array > 0
+        weights = np.ones(len(kept), np.float32) if importance is None else importance
+        return Examples(found, bounds_of(self._lengths.array[kept]), gold, weights[kept])

@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spanwright.arrays import Flags, Floats, Ids, Ints, bounds_of
+from spanwright.arrays import Flags, Floats, Ids, Ints
 from spanwright.errors import CorpusError
 from spanwright.kernel import kernel
 from spanwright.learn.linear import Items, Linear, Listed
 from spanwright.learn.problem import KEPT_SQUARES, Features
 from spanwright.simd import LANES, padded, rows
 
-MAX_WEIGHTS = 150_000_000
+MAX_WEIGHTS = 500_000_000
 _FREQUENT = 16  # For such an attribute a row's speed counts for more than its memory.
 
 
@@ -39,34 +39,44 @@ class Pairs(NamedTuple):
         """Those that occur at a labelled token."""
         order = np.argsort(gold.astype(np.int16), kind="stable")[np.count_nonzero(gold < 0) :]
         room = min(len(found.ids), attributes * labels)
-        keys, sums = np.empty(room, np.int64), np.empty((room, 2))
+        keys, sums = np.empty(room, np.int64), np.empty((room, 2), np.float32)
         count = _tally(found, gold, order, labels, np.full(attributes, -1, np.int32), keys, sums)
         order = keys[:count].argsort()
-        return cls(keys[order], *(sums[order, k].astype(np.float32) for k in (0, 1)))
+        return cls(keys[order], sums[order, 0], sums[order, 1])
 
     def take(self, chosen: Flags) -> "Pairs":
         return Pairs(self.keys[chosen], self.counts[chosen], self.sizes[chosen])
 
     def including(self, keys: Ints) -> "Pairs":
-        union = np.union1d(self.keys, keys)
+        union = _once(np.sort(np.concatenate([self.keys, keys]), kind="stable"))
         counts, sizes = np.zeros((2, len(union)), np.float32)
         mine = union.searchsorted(self.keys)
         counts[mine], sizes[mine] = self.counts, self.sizes
         return Pairs(union, counts, sizes)
 
-    def with_all_labels(self, attributes: Ints, labels: int) -> "Pairs":
-        if len(attributes) * labels > MAX_WEIGHTS:
-            raise CorpusError(
-                f"{len(attributes):,} features with {labels:,} labels each make over "
-                f"{MAX_WEIGHTS:,} weights, which is the limit. Keep to the pairs that occur."
-            )
+    def with_all_labels(self, labels: int, attributes: Ints | None = None) -> "Pairs":
+        """For these attributes, or else for all that have a pair."""
+        attributes = _once(self.keys // labels) if attributes is None else attributes
+        _check_size(len(attributes) * labels, labels)
         return self.including((attributes[:, None] * labels + np.arange(labels)).ravel())
+
+
+def _once(rising: Ints) -> Ints:
+    return np.append(rising[:1], rising[1:][rising[1:] != rising[:-1]])
+
+
+def _check_size(weights: int, labels: int) -> None:
+    if weights > MAX_WEIGHTS:
+        raise CorpusError(
+            f"these features and {labels:,} labels need room for {weights:,} weights, but the "
+            f"limit is {MAX_WEIGHTS:,}. Leave out rare features, or keep to the pairs that occur."
+        )
 
 
 @kernel
 def _tally(
     found: Occurrences, gold: Ids, order: Ints, labels: int, latest: Ids, keys: Ints,
-    sums: np.ndarray,
+    sums: Floats,
 ) -> int:  # fmt: skip
     """Tokens come label by label, so an attribute's latest pair is the only one that can recur."""
     count = fresh = 0
@@ -88,7 +98,7 @@ def _tally(
 
 
 @kernel
-def _count(ids: Ids, counts: Ints) -> None:
+def _count(ids: Ids, counts: Ids) -> None:
     for attribute in ids:
         counts[np.uint32(max(attribute, 0))] += attribute >= 0
 
@@ -122,32 +132,38 @@ class Layout:
     ) -> None:  # fmt: skip
         """`start` has a first weight for each pair."""
         self.pairs, self._start, width = pairs, start, padded(labels)
-        owners, targets = np.divmod(pairs.keys, labels)
-        sizes, counts = (
-            np.bincount(owners, minlength=attributes),
-            np.zeros(attributes + 1, np.int64),
-        )
+        counts = np.zeros(attributes + 1, np.int32)
         _count(found.ids, counts)
-        has_row = sizes > np.where(counts[:-1] < _FREQUENT, width // LANES, 1 + width // 64)
-        height, is_single = int(np.count_nonzero(has_row)), ~has_row[owners]
-        owned = np.empty((attributes, 2), np.int32)
-        owned[:, 0], owned[:, 1] = height + bounds_of(sizes * ~has_row)[:-1], sizes
-        owned[has_row, 0], owned[has_row, 1] = np.arange(height), 1
-        singles = int(np.count_nonzero(is_single))
-        self.cells: Ints = owned[owners, 0].astype(np.int64) * width + targets
-        self.cells[is_single] = height * width + np.arange(singles)
-        self._shape = height - -singles // width, width
-        total = int(counts[:-1] @ owned[:, 1])
+        owned, height, labels_of, counts_of = self._place(counts[:-1], labels)
+        total = int(np.sum(counts[:-1] * owned[:, 1], dtype=np.int64))
         listed = Listed(
             np.empty((len(found.starts) - 1, 3), np.int64), np.empty(total, np.int32),
             np.empty(total if len(found.values) else 0, np.float32),
-            np.append(np.zeros(height, np.int32), targets[is_single].astype(np.int32)),
-            height * (width - 1),
+            labels_of, height * (width - 1),
         )  # fmt: skip
         _list(found, owned, height, listed)
         items = Items.of(np.zeros((len(listed.spans), 0), np.int32))._replace(listed=listed)
-        counts = np.append(counts[:-1][has_row], counts[owners[is_single]]).astype(np.float32)
-        self.features = Features(items, counts, np.zeros(0, np.int32), self._blank)
+        self.features = Features(items, counts_of, np.zeros(0, np.int32), self._blank)
+
+    def _place(self, counts: Ids, labels: int) -> tuple[Ids, int, Ids, Floats]:
+        """Set `cells`. Return what `_list` takes, and each feature's label and count."""
+        owners, width = (self.pairs.keys // labels).astype(np.int32), padded(labels)
+        targets = (self.pairs.keys % labels).astype(np.int32)
+        sizes = np.bincount(owners, minlength=len(counts)).astype(np.int32)
+        has_row = sizes > width // LANES
+        has_row |= (counts >= _FREQUENT) & (sizes > 1 + width // 64)
+        height, is_single = int(np.count_nonzero(has_row)), ~has_row[owners]
+        sizes[has_row] = 0
+        owned = np.stack([height + sizes.cumsum(dtype=np.int32) - sizes, sizes], axis=1)
+        owned[has_row, 0], owned[has_row, 1] = np.arange(height), 1
+        singles = int(np.count_nonzero(is_single))
+        _check_size(height * width + singles, labels)
+        self.cells: Ids = np.where(is_single, 0, owned[owners, 0]) * width + targets
+        self.cells[is_single] = np.arange(height * width, height * width + singles)
+        self._shape, self._height = (height - -singles // width, width), height
+        labels_of = np.concatenate([np.zeros(height, np.int32), targets[is_single]])
+        counts_of = np.concatenate([counts[has_row], counts[owners[is_single]]], dtype=np.float32)
+        return owned, height, labels_of, counts_of
 
     def zeros(self) -> Floats:
         return rows(*self._shape)
@@ -162,9 +178,7 @@ class Layout:
         squares = np.ones(len(self.features.counts) + 1, np.float32)
         weights = self.zeros() if self._start is None else self.spread(self._start)
         if self._start is not None:
-            cells, shift = self.cells[self._start != 0], self.features.items.listed.shift
-            height = shift // (weights.shape[1] - 1)
-            squares[np.maximum(cells - shift, np.minimum(cells // weights.shape[1], height))] = (
-                KEPT_SQUARES
-            )
+            cells, width = self.cells[self._start != 0], weights.shape[1]
+            singles = cells - self._height * (width - 1)
+            squares[np.where(singles < self._height, cells // width, singles)] = KEPT_SQUARES
         return Linear(weights, rows(0, weights.shape[1]), squares, self.spread(1))

@@ -107,7 +107,7 @@ class Training:
         if method.min_freq > 0:
             return pairs.take(pairs.sizes >= method.min_freq)
         if method.all_possible_states:
-            return pairs.with_all_labels(np.unique(pairs.keys // size), size)
+            return pairs.with_all_labels(size)
         return pairs
 
     def _warm(self, pairs: Pairs, start: Tables, found: Occurrences) -> Pairs:

@@ -45,7 +45,7 @@ def _number(sentences: int, numbers: int, texts: Ints, recent: Ints, ids: Ids) -
             slot = np.uint64((tag >> 4) & (_RECENT - 1))
             if recent[slot, 0] != tag:
                 kind = type_of(tag)
-                number = look_up(numbers, tag) if kind == texts[0] or kind == texts[1] else -1  # noqa: SIM109
+                number = look_up(numbers, tag) if kind == texts[0] or kind == texts[1] else -1
                 if failed(number < 0) or number < 0:
                     return False
                 recent[slot, 0], recent[slot, 1] = tag, number
@@ -56,7 +56,7 @@ def _number(sentences: int, numbers: int, texts: Ints, recent: Ints, ids: Ids) -
 
 
 def number(sentences: list[list[Any]], size: int, numbers: defaultdict[Any, int]) -> Ids | None:
-    """The `size` ids of these tags and of the sentences' ends, or None if a tag is no plain string."""
+    """The `size` ids of these tags and of the sentences' ends; None unless all are strings."""
     ids, recent = np.empty(size, np.int32), np.full((_RECENT, 2), -1, np.int64)
     return ids if _number(id(sentences), id(numbers), _TEXTS, recent, ids) else None
 

@@ -10,7 +10,7 @@ from spanwright.features.foreign import Table
 from spanwright.features.recipe import Features, Recipe, read_templates
 from spanwright.features.resources import Resources
 from spanwright.features.templates import TASK_COLUMNS, Functions, Template
-from spanwright.formats import Reading
+from spanwright.formats import Reading, crfsuite_data
 from spanwright.jobs import classifying, numbering, senses
 from spanwright.learn import LEARNERS
 from spanwright.options import read_resources, with_text
@@ -176,6 +176,11 @@ class _Job(NamedTuple):
 def _of_sequences(job: _Job) -> tuple[Trials, list[Template], str]:
     how = job.task, job.label, with_text(job.reading, job.text_column)
     data, label = LabelledData(job.data, *how), None if job.label is None else str(job.label)
+    if crfsuite_data.holds(data.docs[0]):
+        raise SpanwrightError(
+            "compare varies templates, but a CRFsuite data file lists its own features. Use train "
+            "with --learner and --dev."
+        )
     templates = job.templates(
         task_named(job.task).default_templates + job.resources.default_templates(),
         lambda: numbering.of_doc(data.docs[0], [data.column or label], not data.column),

@@ -10,6 +10,7 @@ from conftest import EXAMPLES
 import spanwright as sw
 from spanwright.grammars import reduction
 from spanwright.grammars.heads import Heads
+from spanwright.grammars.phrases import Phrases
 from spanwright.trees import Tree
 
 TREEBANK = EXAMPLES / "trees.ptb"
@@ -34,8 +35,14 @@ def random_tree(chance, depth=4):
     )
 
 
+def decode(words, tags, heads, labels, chains):
+    phrases = Phrases.of(np.array(heads), np.array([0, len(heads)]), labels, chains)
+    (tree,) = phrases.trees(words, tags)
+    return tree
+
+
 def round_trip(tree, heads):
-    return reduction.decode(tree.words, tree.tags, *reduction.encode(tree, heads))
+    return decode(tree.words, tree.tags, *reduction.encode(tree, heads))
 
 
 def test_the_encoding(trees):
@@ -63,9 +70,7 @@ def test_any_labels_decode_to_a_tree():
         heads = reduction.encode(tree, Heads({}))[0]
         words = list(map(str, range(len(heads))))
         labels = chance.choices(["A#0", "B C#1", "A#7", "TOP#root", "root", ""], k=len(heads))
-        found = reduction.decode(
-            words, tree.tags, heads, labels, chance.choices(["", "A B"], k=len(heads))
-        )
+        found = decode(words, tree.tags, heads, labels, chance.choices(["", "A B"], k=len(heads)))
         assert (found.words, found.tags) == (words, tree.tags)
 
 

@@ -80,6 +80,7 @@ def train(
     conditions: Rules | None = None,
     inventory: Inventory | None = None,
     tagger: Model | files.PathLike | None = None,
+    parser: Model | files.PathLike | None = None,
     restore: str | None = None,
     confusable: restoring.Sets | None = None,
     order: int | None = None,

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from spanwright.arrays import Floats, Ints, bounds_of
+from spanwright.arrays import Floats, Ints, bounds_of, unflatten
 from spanwright.errors import CorpusError, quoted
 from spanwright.trees import Tree
 
@@ -32,6 +32,21 @@ class SpanLayer(NamedTuple):
     tokens: Ints | None = None  # (N, 2) tokens, if the spans were made from tokens
     column: str | None = None  # The token layer whose tags spell these same spans
     extras: list[dict[str, Any]] | None = None  # Each span's other fields in a file
+
+
+class Frame(NamedTuple):
+    """A predicate, labelled with its roleset or frame, and its arguments, with their roles."""
+
+    predicate: Span
+    arguments: list[Span]
+
+
+class FrameLayer(NamedTuple):
+    """Predicate n has the arguments from bounds[n] to bounds[n + 1]."""
+
+    predicates: SpanLayer
+    arguments: SpanLayer
+    bounds: Ints
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,6 +99,8 @@ class Layout:
 
 WORD = "word"
 CORRECTIONS = "corrections"  # The span layer whose labels replace their spans' text
+COREF = "coref"  # That of mentions, whose labels name their clusters
+LINKS = "links"  # That of mentions whose labels are ids in a knowledge base
 Label = str | int | float | bool
 
 
@@ -131,6 +148,7 @@ class Doc:
     sheet: Sheet | None = None
     trees: list[Tree] | None = None  # One for each sentence
     multiwords: Ints | None = None  # (M, 2) ranges of words that are written as one token
+    frame_layer: FrameLayer | None = None
 
     @classmethod
     def from_words(cls, words: Sequence[str], **layers: Sequence[str]) -> "Doc":
@@ -226,7 +244,9 @@ class Doc:
         return self.spans_in(layer) if layer else []
 
     def spans_in(self, name: str) -> list[Span]:
-        layer = self.span_layers[name]
+        return self._viewed(self.span_layers[name])
+
+    def _viewed(self, layer: SpanLayer) -> list[Span]:
         if not layer.labels:
             return []
         scores = [np.nan] * len(layer.labels) if layer.scores is None else layer.scores.tolist()
@@ -235,6 +255,29 @@ class Doc:
             Span(self.text[start:end], start, end, label, score if score == score else None)
             for (start, end), label, score in rows
         ]
+
+    @property
+    def frames(self) -> list[Frame]:
+        """Who did what to whom."""
+        if self.frame_layer is None:
+            return []
+        predicates, arguments, bounds = self.frame_layer
+        return list(
+            map(Frame, self._viewed(predicates), unflatten(self._viewed(arguments), bounds))
+        )
+
+    @property
+    def clusters(self) -> list[list[Span]]:
+        """The mentions of each entity."""
+        clusters: dict[str, list[Span]] = {}
+        for span in self.spans_in(COREF) if COREF in self.span_layers else ():
+            clusters.setdefault(span.label, []).append(span)
+        return list(clusters.values())
+
+    @property
+    def links(self) -> list[Span]:
+        """The mentions that have an id in a knowledge base, which is their label."""
+        return self.spans_in(LINKS) if LINKS in self.span_layers else []
 
     @property
     def corrected(self) -> str:
@@ -304,7 +347,7 @@ class Doc:
             self.text, self.offsets, self.bounds, self.forms, dict(self.token_layers),
             dict(self.token_scores), dict(self.span_layers), dict(self.meta),
             self.layout, self.source, self.line, dict(self.choices), self.text_field, self.sheet,
-            self.trees, self.multiwords,
+            self.trees, self.multiwords, self.frame_layer,
         )  # fmt: skip
 
     def draw(self, format: str = "text", width: int = 80) -> str:
@@ -315,6 +358,7 @@ class Doc:
 
     def __repr__(self) -> str:
         layers = [*self.token_layers, *self.span_layers, *self.choices]
+        layers += ["frames"] * (self.frame_layer is not None)
         return f"Doc({quoted(self.text)}, layers={layers})"
 
 

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -37,6 +38,11 @@ from spanwright.tasks.sense import SenseChooser
 from spanwright.tasks.sequence import SequenceAnnotator
 from spanwright.tokenizer.segmenter import Segmenter
 
+# Tasks that bring their own scoring. Each module has:
+#   suits(doc)                                whether a gold Doc is plainly for this task
+#   evaluate(model, annotator, docs, given)   `given` is one of its GIVEN, whose first is usual
+#   score(gold, predicted)                    of two lists of Docs
+_OWN: dict[str, ModuleType] = {}
 _READERS = ("classify", "sense", "lm")  # Tasks that read their data in their own way
 
 
@@ -55,6 +61,7 @@ def evaluate(
     text_column: str | int | Sequence[str | int] | None = None,
     columns: lists.Columns | None = None,
     raw: bool | None = None,
+    given: str | None = None,
     format: str | None = None,
     encoding: str | None = None,
     offsets: str | None = None,
@@ -63,7 +70,8 @@ def evaluate(
 
     Of a model with several layers, this scores the one named by `label`, or else the one that
     the data has. A parser or a pipeline is scored on all its layers: from the `raw` text if it has
-    a trained segmenter, and else from the gold words.
+    a trained segmenter, and else from the gold words. For roles, coreference and links, `given`
+    says how much of the gold annotation the model starts from.
     """
     model = model if isinstance(model, Model) else load(model)
     reading = Reading(format, encoding, offsets, True)
@@ -84,6 +92,15 @@ def evaluate(
         raise SpanwrightError(
             "raw is for scoring a segmenter or dependencies, on CoNLL-U. Leave it out."
         )
+    if own := _OWN.get(last.task):
+        if labels is not None:
+            raise SpanwrightError(f"{last.task} is scored on files or Docs. Leave the labels out.")
+        named("choice for given", given or own.GIVEN[0], dict.fromkeys(own.GIVEN))
+        docs = _docs(gold, with_text(reading, text_column))
+        found: Report = own.evaluate(model, last, docs, given or own.GIVEN[0])
+        return found
+    if given is not None:
+        raise SpanwrightError(f"given is for scoring {' or '.join(_OWN)}. Leave it out.")
     if last.task == "classify":
         return _checked(classifying.evaluate(model, gold, labels, label, text_column, reading))
     if last.task == "constituents" and label in (None, last.layer):
@@ -126,6 +143,9 @@ def evaluate(
 def _suited(model: Model, doc: Doc) -> Annotator | None:
     """The annotator whose task the gold data is plainly for, if it is a treebank."""
     by_task = {a.task: a for a in model.annotators.values() if not isinstance(a, Ranker)}
+    for task in filter(by_task.__contains__, _OWN):
+        if _OWN[task].suits(doc):
+            return by_task[task]
     if doc.trees and "constituents" in by_task:
         return by_task["constituents"]
     if analyses.has_heads(doc) and "dependencies" in by_task:
@@ -187,9 +207,16 @@ def score(
     named(
         "task to score",
         task,
-        dict.fromkeys((*TASKS, "classify", "sense", "lemma", "constituents", *analyses.HEADLINES)),
+        dict.fromkeys(
+            (*TASKS, "classify", "sense", "lemma", "constituents", *analyses.HEADLINES, *_OWN)
+        ),
     )
     reading = Reading(format, encoding, offsets, True)
+    if task in _OWN:
+        if label is not None or predicted_label is not None:
+            raise SpanwrightError(f"{task} has no column to choose. Leave the label out.")
+        found: Report = _OWN[task].score(_docs(gold, reading), _docs(predicted, reading))
+        return found
     if task == "constituents":
         return tree_scores.score(gold, predicted, label, predicted_label, reading)
     if task in analyses.HEADLINES:

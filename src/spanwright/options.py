@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -24,8 +24,10 @@ from spanwright.formats import Reading
 from spanwright.learn import LEARNERS
 from spanwright.learn.problem import Settings
 from spanwright.pipeline import Model, load
+from spanwright.tasks.dependencies import Parsing
 from spanwright.tasks.sequence import SequenceAnnotator
 
+P = TypeVar("P", bound=Parsing)
 Vectors = files.PathLike | Embeddings | WordVectors | WordList
 Dictionary = files.PathLike | Mapping[str, Sequence[str]]
 
@@ -148,6 +150,18 @@ def starting_point(
             "only a plain crf, perceptron or logistic model can be trained further."
         )
     return model, annotator
+
+
+def carried_parser(given: Model | files.PathLike, kind: type[P]) -> tuple[P, Model]:
+    """The parser that `parser=` names, for another task to read and carry; and its model."""
+    model = given if isinstance(given, Model) else load(given)
+    for annotator in model.annotators.values():
+        if isinstance(annotator, kind):
+            return annotator, model
+    raise SpanwrightError(
+        f"parser must be a model with a trained layer of {kind.task}, such as en, but this one has "
+        f"{', '.join(model.layers)}."
+    )
 
 
 def read_dictionary(

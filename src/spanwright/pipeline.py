@@ -20,7 +20,6 @@ from spanwright.modelfile import field, strings
 from spanwright.tasks import listed, lm
 from spanwright.tasks.base import Alternative, Annotator, Lists
 from spanwright.tasks.batch import Batch, batches, own_docs
-from spanwright.tasks.dependencies import Parsing
 from spanwright.tasks.lists import Columns, as_items
 from spanwright.tasks.segment import Segments
 from spanwright.tokenizer import Tokenizer
@@ -182,9 +181,9 @@ class Model:
         }  # fmt: skip
         given = {key: value for key, value in changes.items() if value is not None}
         annotators = list(self.annotators.values())
-        if "beam" in given and any(isinstance(a, Parsing) for a in annotators):
+        if "beam" in given and any(a.parses for a in annotators):
             width = given.pop("beam")
-            annotators = [a.using(beam=width) if isinstance(a, Parsing) else a for a in annotators]
+            annotators = [a.using(beam=width) if a.parses else a for a in annotators]
         return Model(
             self.tokenizer, [*annotators[:-1], annotators[-1].using(**given)], self.credits
         )

@@ -110,6 +110,13 @@ def token_spans(tokens: Ints, labels: Sequence[str]) -> list[TokenSpan]:
     return [(a, b, label) for (a, b), label in zip(tokens.tolist(), labels, strict=True)]
 
 
+def of_tokens(doc: Doc, tokens: Ints, labels: list[str], scores: Floats | None = None) -> SpanLayer:
+    """A layer from (N, 2) ranges of tokens, none of them empty."""
+    offsets = doc.token_offsets
+    places = np.stack([offsets[tokens[:, 0], 0], offsets[tokens[:, 1] - 1, 1]], axis=1)
+    return SpanLayer(places, labels, scores, tokens)
+
+
 def covering_tokens(doc: Doc, layer: SpanLayer) -> Ints:
     """For each span, the range of the tokens that it touches."""
     starts, ends = doc.token_offsets.T

@@ -117,6 +117,10 @@ def evaluate(
         bool | None,
         Option("--raw/--gold-words", help="Where a parser starts. Default: raw, with a segmenter."),
     ] = None,
+    given: Annotated[
+        str | None,
+        Option(metavar="WHAT", help="The gold annotation to start from, such as words or trees."),
+    ] = None,
     json: opt.Json = False,
     recall: opt.Recall = None,
     once: opt.Once = None,
@@ -127,7 +131,7 @@ def evaluate(
     offsets: opt.Offsets = None,
 ) -> None:
     """Score a model on labelled data."""
-    from spanwright.cli import language, terminal, ud, views
+    from spanwright.cli import terminal, views
 
     loaded = opt.load_models([model], functions).using(recall=recall, once=once, beam=beam)
     with terminal.progress_bars():
@@ -137,12 +141,12 @@ def evaluate(
             label=label,
             text_column=text_column,
             raw=raw,
+            given=given,
             format=format,
             encoding=encoding,
             offsets=offsets,
         )
-    view = language if report.task == "lm" else ud if report.task in ud.TASKS else views
-    view.show_report(report, json)
+    views.of_task(report.task, "show_report")(report, json)
 
 
 @app.command()
@@ -160,14 +164,14 @@ def score(
     offsets: opt.Offsets = None,
 ) -> None:
     """Score a file of predictions from any tool."""
-    from spanwright.cli import terminal, ud, views
+    from spanwright.cli import terminal, views
 
     with terminal.progress_bars():
         report = sw.score(
             task, gold, predicted, label=label, predicted_label=predicted_label,
             format=format, encoding=encoding, offsets=offsets,
         )  # fmt: skip
-    (ud if task in ud.TASKS else views).show_report(report, json)
+    views.of_task(task, "show_report")(report, json)
 
 
 @app.command()

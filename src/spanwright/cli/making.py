@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from typer import Option, Typer
 
 import spanwright as sw
-from spanwright.cli import grammars, language, lemma, terminal, ud, views
+from spanwright.cli import grammars, language, terminal, views
 from spanwright.cli import options as opt
 
 app = Typer()
@@ -47,6 +47,9 @@ def train(
     inventory: opt.Inventory = None,
     tagger: Annotated[
         str | None, _of_choices("MODEL", "sense: carry this tagger, such as en.")
+    ] = None,
+    parser: Annotated[
+        str | None, _learning("MODEL", "roles, coref: carry this model's parser, such as en's.")
     ] = None,
     restore: Annotated[
         str | None, _of_choices("accents|capitals", "sense: learn from plain text.")
@@ -105,6 +108,7 @@ def train(
             *(conditions or []),
             inventory,
             tagger,
+            parser,
             confusable,
             dev,
             features,
@@ -124,12 +128,11 @@ def train(
             text_column=text_column, conditions=conditions, inventory=inventory, tagger=tagger,
             restore=restore, confusable=confusable, multilabel=multilabel, weighting=weighting,
             credits=credit or (), threads=threads, seed=seed,
-            vertical=vertical, horizontal=horizontal,
+            parser=parser, vertical=vertical, horizontal=horizontal,
             format=format, encoding=encoding, offsets=offsets,
         )  # fmt: skip
         model.save(output)
-    own = {"lm": language, "lemma": lemma, "constituents": grammars} | dict.fromkeys(ud.TASKS, ud)
-    show = own.get(task if task in ud.TASKS else model.task, views).show_training
+    show = views.of_task(task, "show_training")
     show(model, output, time.perf_counter() - started)
 
 

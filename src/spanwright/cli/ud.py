@@ -13,7 +13,6 @@ if TYPE_CHECKING:
     from spanwright import Doc, Model, Report
     from spanwright.metrics.ud import UDReport
 
-TASKS = ("segment", "pipeline", "dependencies")
 _MAIN = ("Tokens", "Words", "Sentences", "UPOS", "UFeats", "Lemmas", "UAS", "LAS")
 
 

@@ -2,7 +2,8 @@
 
 import json
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from importlib import import_module
 from itertools import pairwise, zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
@@ -20,6 +21,22 @@ if TYPE_CHECKING:
 _COLOURS = ("cyan", "green", "yellow", "magenta", "blue", "red")
 METRICS = {"accuracy": "Accuracy", "f1": "F1", "micro_f1": "Micro F1"}
 _SHOWN = 8  # Labels or confusions in a list
+
+
+# The modules of tasks that show their training, or their reports, in their own way
+_OWN = {
+    "lm": "language",
+    "lemma": "lemma",
+    "constituents": "grammars",
+    **dict.fromkeys(("segment", "pipeline", "dependencies"), "ud"),
+}
+
+
+def of_task(task: str, function: str) -> Callable[..., None]:
+    """A task's own `show_training` or `show_report`, or else the usual one."""
+    module = import_module(f"spanwright.cli.{_OWN.get(task, 'views')}")
+    show: Callable[..., None] = getattr(module, function, globals()[function])
+    return show
 
 
 def show_table(

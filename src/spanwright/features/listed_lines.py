@@ -26,7 +26,7 @@ def _split(
         began = at
         while True:
             byte = text[np.uint64(at)]
-            if byte == _TAB or byte == _END or byte == _COLON:
+            if byte in (_TAB, _END, _COLON):
                 break
             if byte == _BACKSLASH and (text[at + 1] == _COLON or text[at + 1] == _BACKSLASH):
                 at += 1

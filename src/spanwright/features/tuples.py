@@ -70,10 +70,11 @@ class Tuples:
             ]
             self.layout[number, : 1 + len(parts)] = number, *parts
 
-    def features(self, atoms: Ids) -> Ints:
-        """(items, templates)"""
-        features = np.empty((len(atoms), len(self.layout)), np.int64)
-        _features(self.layout, atoms, features)
+    def features(self, atoms: Ids, template: int | None = None) -> Ints:
+        """(items, templates), or of one template alone"""
+        layout = self.layout if template is None else self.layout[template : template + 1]
+        features = np.empty((len(atoms), len(layout)), np.int64)
+        _features(layout, atoms, features)
         return features
 
     def is_valid(self, features: Ints) -> bool:

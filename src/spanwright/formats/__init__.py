@@ -17,6 +17,7 @@ from spanwright.formats import (
     fasttext,
     folder,
     jsonl,
+    propositions,
     table,
     text,
 )
@@ -29,6 +30,7 @@ __all__ = ["Reading", "format_of_name", "read", "usual_format", "write"]
 READERS: dict[str, Callable[[list[str], Iterator[str], str, Reading], Iterator[Doc]]] = {
     "conll": conll.read,
     "conllu": conllu.read,
+    "conll2012": propositions.read,
     "jsonl": jsonl.read,
     "ptb": bracketed.read_round,
     "brackets": bracketed.read_square,
@@ -42,6 +44,7 @@ READERS: dict[str, Callable[[list[str], Iterator[str], str, Reading], Iterator[D
 WRITERS: dict[str, Callable[[Iterable[Doc], Writing], Iterator[str]]] = {
     "conll": conll.write,
     "conllu": conllu.write,
+    "conll2012": propositions.write,
     "jsonl": jsonl.write,
     "ptb": bracketed.write_round,
     "brackets": bracketed.write_square,
@@ -53,13 +56,14 @@ WRITERS: dict[str, Callable[[Iterable[Doc], Writing], Iterator[str]]] = {
     "tree": drawings.write_text,
     "svg": drawings.write_svg,
 }
-NEED_TOKENS = ("conll", "conllu")
+NEED_TOKENS = ("conll", "conllu", "conll2012")
 
 _EXTENSIONS = {
     **dict.fromkeys((".conll", ".iob", ".iob2", ".bio"), "conll"),
     **dict.fromkeys((".jsonl", ".ndjson", ".json"), "jsonl"),
     **dict.fromkeys((".ptb", ".mrg", ".tree", ".trees"), "ptb"),
     ".conllu": "conllu",
+    **dict.fromkeys((".gold_conll", ".auto_conll", ".v4_gold_conll", ".props"), "conll2012"),
     ".csv": "csv",
     ".tsv": "tsv",
     ".svg": "svg",
@@ -77,16 +81,22 @@ def usual_format(doc: Doc) -> str:
         return doc.layout.format
     if doc.trees is not None:
         more_layers = doc.token_layers.keys() - {"xpos"} or doc.token_scores
-        return "jsonl" if more_layers or doc.span_layers or doc.choices or doc.meta else "ptb"
-    if doc.sheet and not (doc.token_layers or doc.span_layers.keys() - {CORRECTIONS}):
+        return (
+            "jsonl"
+            if more_layers or doc.span_layers or doc.choices or doc.meta or doc.frame_layer
+            else "ptb"
+        )
+    if doc.sheet and not (
+        doc.token_layers or doc.frame_layer or doc.span_layers.keys() - {CORRECTIONS}
+    ):
         return "tsv" if doc.sheet.delimiter == "\t" else "csv"
-    is_plain = not (doc.meta or doc.token_layers or doc.choices)
+    is_plain = not (doc.meta or doc.token_layers or doc.choices or doc.frame_layer)
     return "text" if is_plain and list(doc.span_layers) == [CORRECTIONS] else "jsonl"
 
 
 def _format_of(path: files.PathLike, head: list[str], options: Reading) -> str:
     by_name = format_of_name(path)
-    if by_name in ("jsonl", "conllu", "svg") or (
+    if by_name in ("jsonl", "conllu", "conll2012", "svg") or (
         by_name == "csv" and not fasttext.recognises(head)
     ):
         return by_name
@@ -95,6 +105,7 @@ def _format_of(path: files.PathLike, head: list[str], options: Reading) -> str:
     for name, module in (
         ("conllu", conllu),
         ("jsonl", jsonl),
+        ("conll2012", propositions),
         ("fasttext", fasttext),
         ("crfsuite", crfsuite_data),
     ):

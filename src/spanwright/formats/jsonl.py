@@ -3,13 +3,16 @@
 import json
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import partial
 from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
 
 from spanwright.doc import (
+    COREF,
     CORRECTIONS,
+    LINKS,
     TAG_NAMES,
     TEXT_NAMES,
     Doc,
@@ -19,7 +22,7 @@ from spanwright.doc import (
     pairs,
 )
 from spanwright.errors import CorpusError, choices, counted, quoted
-from spanwright.formats import bracketed
+from spanwright.formats import bracketed, json_frames
 from spanwright.formats.blocks import comments
 from spanwright.formats.conll import is_unnamed
 from spanwright.formats.offsets import in_code_points, whole
@@ -27,7 +30,7 @@ from spanwright.formats.options import Reading, Writing
 from spanwright.trees import Tree
 
 _SPAN_FIELDS = ("start", "end", "label", "score")
-_SPAN_LAYERS = ("entities", "senses", CORRECTIONS)
+_SPAN_LAYERS = ("entities", "senses", CORRECTIONS, COREF, LINKS)
 _encode = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
 
 
@@ -95,6 +98,9 @@ def from_record(record: object, where: str, options: Reading) -> Doc:
                     'or give a tag for each token in "tags".'
                 )
             doc.span_layers[name] = _span_layer(fields.pop(name), doc.text, where, options.offsets)
+    if text is not None and json_frames.recognises(fields.get("frames")):
+        as_layer = partial(_span_layer, text=text, where=where, unit=options.offsets)
+        doc.frame_layer = json_frames.read(fields.pop("frames"), where, as_layer)
     doc.meta, doc.text_field = fields, text_field
     return doc
 
@@ -253,6 +259,8 @@ def to_record(doc: Doc) -> dict[str, Any]:
         record["corrected"] = doc.corrected
     for name, layer in doc.span_layers.items():
         record[name] = _span_records(layer)
+    if doc.frame_layer:
+        record["frames"] = json_frames.write(doc.frame_layer, _span_records)
     if doc.forms is not None or doc.token_layers or doc.trees:
         bounds = doc.sentence_bounds.tolist()
         record["tokens"] = doc.words

@@ -53,6 +53,7 @@ class Annotator(ABC):
     task: ClassVar[str]
     kind: ClassVar[str]  # Names the class in a model file
     needs_tokens: ClassVar[bool] = True  # Those of the Model's tokenizer
+    parses: ClassVar[bool] = False  # It has a parser, whose beam `using` sets.
     layer: str
     labels: list[Any]
     info: dict[str, Any]

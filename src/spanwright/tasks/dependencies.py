@@ -9,11 +9,11 @@ from spanwright.arrays import unflatten
 from spanwright.errors import SpanwrightError, whole_number
 from spanwright.explanation import Decision, Strongest
 from spanwright.features.templates import Functions
-from spanwright.grammars import reduction
+from spanwright.grammars.phrases import Phrases
 from spanwright.modelfile import Folder, field, require
 from spanwright.tasks.base import Annotator, Lists
 from spanwright.tasks.batch import Batch
-from spanwright.tasks.constituents import TreeAnnotator, list_batches, sentences_of
+from spanwright.tasks.constituents import TreeAnnotator, list_batches
 from spanwright.tasks.parser import BEAM, MAX_BEAM, Parser
 from spanwright.tasks.tag import fill_tokens
 from spanwright.tasks.tagged import batch_tags
@@ -24,6 +24,7 @@ from spanwright.trees import Tree
 class Parsing(Annotator):
     """What the two annotators with a Parser share."""
 
+    parses = True
     layer_count: ClassVar[int]  # Of the parser's labels
 
     parser: Parser
@@ -48,11 +49,21 @@ class Parsing(Annotator):
         return self.parser.strongest(layer, top)
 
     def save(self, folder: Folder) -> dict[str, Any]:
-        return {**self.parser.save(folder), "beam": self.beam, "training": self.info}
+        """The parser is stored once, however many annotators carry it."""
+        return {
+            "parser": folder.put_shared(self.parser, Parser.save),
+            "layer": self.layer,
+            "beam": self.beam,
+            "training": self.info,
+        }
 
     @classmethod
     def load(cls, record: dict[str, Any], folder: Folder, functions: Functions, where: str) -> Self:
-        parser, width = Parser.load(record, folder, functions, where), field(record, "beam", int)
+        if "parser" not in record:  # TEMPORARY
+            parser = Parser.load(folder, functions, where, record)
+        else:
+            parser = folder.get_shared(field(record, "parser", int), Parser.load, functions, where)
+        width = field(record, "beam", int)
         require(
             1 <= width <= MAX_BEAM and len(parser.labels) == cls.layer_count,
             "the settings are wrong",
@@ -86,11 +97,11 @@ class ReducedParser(Parsing, TreeAnnotator):
     kind = "reduced"
     layer_count = 2
 
+    def phrases(self, batch: Batch) -> Phrases:
+        heads, (arcs, chains) = self.parser.parse(batch, self.beam)
+        return Phrases.of(heads, batch.bounds, arcs, chains)
+
     def trees(self, batch: Batch) -> list[Tree]:
-        (heads, layers), tagger = (
-            self.parser.parse(batch, self.beam),
-            self.parser.lexicon.taggers[0],
-        )
+        tagger = self.parser.lexicon.taggers[0]
         tags = np.array(tagger.states, object)[batch_tags(tagger, batch)].tolist()
-        columns = (unflatten(column, batch.bounds) for column in (tags, heads.tolist(), *layers))
-        return list(map(reduction.decode, sentences_of(batch), *columns))
+        return self.phrases(batch).trees(batch.words.column(), tags)

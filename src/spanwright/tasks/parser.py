@@ -96,6 +96,13 @@ class Parser:
         return beam.parse(self._model, words, bounds, width, _MARGIN)
 
     def parse(self, batch: Batch, width: int) -> Parse:
+        """Found once for each batch, however many annotators read it."""
+        if (self, width) not in batch.shared:
+            batch.shared[self, width] = self._parse(batch, width)
+        found: Parse = batch.shared[self, width]
+        return found
+
+    def _parse(self, batch: Batch, width: int) -> Parse:
         words, bounds = self.lexicon.read(batch), batch.bounds
         heads, chosen = self.heads(words, bounds, width), [list[str]() for _ in self.choosers]
         arcs = atoms.read_arcs(heads, bounds, words)
@@ -187,7 +194,7 @@ class Parser:
             *chooser.strongest(rows, labels, self._arc_name, layer, "", top, chooser.head.table()),
         ]
 
-    def save(self, folder: Folder) -> dict[str, Any]:
+    def save(self, folder: Folder) -> None:
         self.lexicon.words.save(folder)
         folder.put("feature_steps.i64", np.diff(self.features, prepend=0))
         folder.put("action_weights.i16", self.weights)
@@ -198,18 +205,18 @@ class Parser:
             own.put("allowed.u8", np.asarray(chooser.allowed))
             layers.append({"labels": labels, **chooser.save(own)})
         taggers = enumerate(self.lexicon.taggers)
-        return {
+        record = {
             "taggers": [save_tagger(tagger, folder.folder(f"tagger{n}")) for n, tagger in taggers],
             "state_templates": self.tuples.templates,
             "arc_templates": self.arcs.tuples.templates,
             "crossing": self.crossing,
             "layers": layers,
         }
+        folder.put_json("parser.json", record)
 
     @classmethod
-    def load(
-        cls, record: dict[str, Any], folder: Folder, functions: Functions, where: str
-    ) -> "Parser":
+    def load(cls, folder: Folder, functions: Functions, where: str, record: Any = None) -> "Parser":
+        record = record or folder.get_json("parser.json")  # TEMPORARY
         records = enumerate(field(record, "taggers", list))
         taggers = [
             load_tagger(x, folder.folder(f"tagger{n}"), functions, where) for n, x in records

@@ -8,9 +8,11 @@ import tempfile
 from collections import Counter, OrderedDict, defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
+from enum import Enum
 from itertools import pairwise, product
 
 import numpy as np
+import pandas as pd
 import pycrfsuite
 import pytest
 import sklearn_crfsuite
@@ -239,7 +241,7 @@ def test_each_algorithm_is_as_accurate(algorithm):
 
 def test_threads_do_not_change_the_model():
     x, y = sequences(2000)
-    one, three = (CRF(max_iterations=15, threads=n).fit(x, y).tagger_.model.data for n in (1, 3))
+    one, three = (CRF(max_iterations=15, threads=n).fit(x, y).tagger_.opened.data for n in (1, 3))
     assert one == three
 
 
@@ -406,12 +408,12 @@ def test_each_side_reads_the_others_files(kind, algorithm, tmp_path):
 @pytest.mark.parametrize("scale", [1, 3, 10, 30])
 def test_marginals_are_exact_with_large_weights(scale):
     rng = np.random.default_rng(scale)
-    tables = CRF(all_possible_states=True).fit(X[:9], Y[:9]).tagger_.model.tables
+    tables = CRF(all_possible_states=True).fit(X[:9], Y[:9]).tagger_.opened.tables
     tables = tables._replace(
         weights=rng.normal(0, scale, len(tables.weights)), transitions=rng.normal(0, scale, (4, 4))
     )
     mine, theirs = Tagger(ours.model.Model(tables)), pycrfsuite.Tagger()
-    theirs.open_inmemory(mine.model.data)
+    theirs.open_inmemory(mine.opened.data)
     for x in X[:60]:
         assert mine.tag(x) == theirs.tag(x)
         for label, t in product(mine.labels(), range(len(x))):
@@ -435,8 +437,8 @@ def test_misuse_of_a_tagger(crf, tmp_path):
     with pytest.raises(FileNotFoundError):
         tagger.open(tmp_path / "absent")
     with pytest.raises(ValueError, match="damaged"):
-        tagger.open_inmemory(crf.tagger_.model.data[:-9])
-    with tagger.open_inmemory(crf.tagger_.model.data):
+        tagger.open_inmemory(crf.tagger_.opened.data[:-9])
+    with tagger.open_inmemory(crf.tagger_.opened.data):
         assert tagger.tag() == []
         tagger.set([["a"]])
         with pytest.raises(RuntimeError, match="no label 'Z'"):
@@ -583,3 +585,58 @@ def test_nltks_tagger(client, tmp_path, monkeypatch):
     words = [doc.words for doc in docs]
     assert taggers[0].tag_sents(words) == taggers[1].tag_sents(words)
     assert taggers[0].accuracy(sentences) > 0.7
+
+
+def test_a_generator_of_sequences_may_reuse_a_dict():
+    def reused():
+        shared = {}
+        for word in "abc":
+            shared["w"] = word
+            yield [shared]
+
+    crf = CRF().fit(reused(), [["A"], ["B"], ["C"]])
+    assert crf.predict(reused()).tolist() == [["A"], ["B"], ["C"]]
+
+
+@pytest.mark.parametrize("algorithm", ["lbfgs", "adagrad"])
+@pytest.mark.parametrize("size", [1e3, 4e9, 1e15])
+def test_one_outlier_spoils_nothing_else(algorithm, size):
+    x = [[{**X[0][0], "size": size}, *X[0][1:]], *X[1:]]
+    without = [[{**item, "size": 0} for item in items] for items in X]
+    spoiled, least = (CRF(algorithm).fit(side, Y).score(X_TEST, Y_TEST) for side in (x, without))
+    assert spoiled > least - 0.01
+
+
+@pytest.mark.parametrize("algorithm", ["pa", "arow"])
+def test_heavy_sequences_do_not_overshoot(algorithm):
+    crf = CRF(algorithm, max_iterations=5).fit(X, Y, sample_weight=[0] + [50] * (len(X) - 1))
+    assert crf.score(X_TEST, Y_TEST) > 0.6
+
+
+def test_subclasses_written_for_the_originals(tmp_path):
+    class Lowering(Trainer):
+        def append(self, xseq, yseq, group=0):
+            super().append(xseq, [label.lower() for label in yseq], group)
+
+        def train(self, model, holdout=-1):
+            super().train(model, holdout)
+
+    class Opening(Tagger):
+        def __init__(self, path):
+            self.model = path
+            self.open(path)
+
+    crf = CRF(trainer_cls=Lowering, model_filename=tmp_path / "m").fit(X, Y, X, Y)
+    tagger = pickle.loads(pickle.dumps(crf.tagger_))
+    assert Opening(tmp_path / "m").tag(X[0]) == tagger.tag(X[0])
+    assert sorted(crf.classes_) == ["l0", "l1", "l2", "l3"]
+
+
+def test_labels_of_other_types_and_a_refused_sequence():
+    trainer, kinds = Trainer(verbose=False), Enum("Kinds", {"A": "a"}, type=str)
+    with pytest.raises(sw.CorpusError, match=r"sequence 0: yseq\[1\] is \[\]"):
+        trainer.append([{"x": 1}] * 2, ["GHOST", []])
+    trainer.append([pd.Series({"x": 1.0}), ["y"]], [kinds.A, b"b"])
+    trainer.train()
+    assert trainer.tagger.info().state_features.keys() == {("x", "a"), ("y", "b")}
+    assert trainer.tagger.labels() == ["a", "b"]

@@ -58,6 +58,13 @@ def test_a_file_is_recognised_and_written_back(saved, file, written):
     assert written(docs, "crfsuite") == DATA
 
 
+def test_a_weight_line_weighs_its_sequence(file, written):
+    text = "A\tw=a\tbias\n\n" * 2 + "@weight:9\nB\tw=a\tbias\n\n"
+    docs = sw.read(file(text, "data"))
+    assert written(docs, "crfsuite") == text
+    assert sw.train("tag", docs, learner="crf-lbfgs")(docs[0]).tags == ["B"]
+
+
 def test_words_with_features_are_not_a_data_file(file):
     (doc,) = sw.read(file("a\tCase=Nom\nb\tCase=Nom\nc\tCase=Acc\n"))
     assert doc.words == ["a", "b", "c"]

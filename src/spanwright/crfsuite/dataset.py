@@ -10,7 +10,7 @@ import numpy as np
 
 from spanwright.arrays import Floats, Growing, Ids
 from spanwright.errors import CorpusError, counted, quoted
-from spanwright.features.listed import Listing, read
+from spanwright.features.listed import Listing, read, steady
 from spanwright.learn.examples import Examples, Gatherer
 from spanwright.learn.problem import UNKNOWN
 from spanwright.names import Vocabulary
@@ -35,21 +35,17 @@ class Dataset:
     def _new_group(self) -> _Group:
         return _Group(Gatherer(self.vocabulary), Growing(np.int32), Growing(np.float32))
 
-    def _add_label(self, label: Any, where: str) -> None:
-        name = label.decode(errors="replace") if isinstance(label, bytes) else label
-        if not isinstance(name, str) or not _is_storable(name):
+    def _learn(self, labels: dict[Any, str]) -> None:
+        """Number new labels, each given with its name."""
+        new = [name for name in dict.fromkeys(labels.values()) if name not in self._numbers]
+        if len(self.labels) + len(new) > MAX_LABELS:
             raise CorpusError(
-                f"{where} is {quoted(label)}, but a label must be a string, or None if unknown."
+                f"there are over {MAX_LABELS:,} different labels, such as {quoted(new[-1])}, "
+                "which is the limit. Check that these are the labels."
             )
-        if name not in self._numbers:
-            if len(self.labels) == MAX_LABELS:
-                raise CorpusError(
-                    f"{where}: there are over {MAX_LABELS:,} different labels, such as "
-                    f"{quoted(name)}, which is the limit. Check that these are the labels."
-                )
-            self._numbers[str(name)] = len(self.labels)
-            self.labels.append(str(name))
-        self._numbers[label] = self._numbers[name]
+        self._numbers |= {name: n for n, name in enumerate(new, len(self.labels))}
+        self._numbers |= {label: self._numbers[name] for label, name in labels.items()}
+        self.labels += new
 
     def add(
         self, sequences: Iterable[Any], labels: Iterable[Any], weights: Iterable[Any] | None,
@@ -60,7 +56,7 @@ class Dataset:
         x_name, y_name = names
 
         def paired() -> Iterator[Any]:
-            for number, (xseq, yseq) in enumerate(zip_longest(sequences, labels, fillvalue=_END)):
+            for number, (xseq, yseq) in enumerate(zip_longest(steady(sequences), labels, fillvalue=_END)):
                 if xseq is _END or yseq is _END:
                     has, lacks = (y_name, x_name) if xseq is _END else names
                     raise CorpusError(
@@ -99,6 +95,7 @@ class Dataset:
             with suppress(KeyError, TypeError):
                 numbers = map(self._numbers.__getitem__, chain.from_iterable(lists))
                 return np.fromiter(numbers, np.int32, sum(lengths))
+        new: dict[Any, str] = {}
         for number, (labels, length) in enumerate(zip(lists, lengths, strict=True), first):
             x_name, y_name = (name.format(number) for name in names)
             if len(labels) != length:
@@ -108,7 +105,9 @@ class Dataset:
                 )
             for token, label in enumerate(labels):
                 if not (label is None or (isinstance(label, str) and label in self._numbers)):
-                    self._add_label(label, f"{y_name}[{token}]")
+                    name = _name(label, f"{y_name}[{token}]")
+                    new[label] = name
+        self._learn(new)
         return self._gold(lists, listing, first, names)
 
     def select(self, group: int | None, inside: bool) -> Examples | None:
@@ -124,8 +123,12 @@ class Dataset:
         return whole.features.examples(whole.gold.array, whole.importance.array)
 
 
-def _is_storable(name: str) -> bool:
-    return "\0" not in name and name == name.encode(errors="replace").decode()
+def _name(label: Any, where: str) -> str:
+    with suppress(TypeError, UnicodeError):
+        name = (label if isinstance(label, bytes) else str.encode(label)).decode()
+        if "\0" not in name:
+            return name
+    raise CorpusError(f"{where} is {quoted(label)}, but a label must be a string, or None if unknown.")
 
 
 def _importance(weights: Iterable[Any]) -> Floats:

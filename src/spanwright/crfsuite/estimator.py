@@ -93,11 +93,10 @@ class CRF(BaseEstimator):  # type: ignore[misc]
         if X_dev is not None and y_dev is not None:
             trainer.extend(X_dev, y_dev, 1, suffix="_dev")
         has_start = self._tagger or (self.model_filename and Path(self.model_filename).exists())
-        self._tagger = trainer.train(
-            self.model_filename or "", -1 if X_dev is None else 1, keep_data=False,
-            start=self.tagger_ if self.warm_start and has_start else None,
-        )  # fmt: skip
-        self.training_log_ = trainer.logparser
+        trainer.start = self.tagger_ if self.warm_start and has_start else None
+        trainer.keeps_data = False
+        trainer.train(self.model_filename or "", holdout=-1 if X_dev is None else 1)
+        self._tagger, self.training_log_ = trainer.tagger, trainer.logparser
         return self
 
     @property
@@ -114,7 +113,7 @@ class CRF(BaseEstimator):  # type: ignore[misc]
         return tagger
 
     def _each(self, decode: Callable[..., list[Any]], X: Any, force: Any, forbid: Any) -> list[Any]:
-        model = self._fitted().model
+        model = self._fitted().opened
         return [x for scored in model.score(X, force, forbid) for x in decode(model, *scored)]
 
     def predict(self, X: Iterable[Any], *, force: Any = None, forbid: Any = None) -> NDArray[Any]:
@@ -157,13 +156,13 @@ class CRF(BaseEstimator):  # type: ignore[misc]
     def save(self, path: files.PathLike) -> None:
         """Write a `.crfsuite` file."""
         with files.replacing(path) as file:
-            file.write(self._fitted().model.data)
+            file.write(self._fitted().opened.data)
 
     def _info(self) -> ParsedDump | None:
         if (tagger := self.tagger_) is None:
             return None
-        if (cached := self._info_of) is None or cached[0] is not tagger.model:
-            self._info_of = cached = tagger.model, tagger.info()
+        if (cached := self._info_of) is None or cached[0] is not tagger.opened:
+            self._info_of = cached = tagger.opened, tagger.info()
         return cached[1]
 
     @property
@@ -173,15 +172,15 @@ class CRF(BaseEstimator):  # type: ignore[misc]
     @property
     def size_(self) -> int | None:
         """Of the model's file, in bytes."""
-        return len(self.tagger_.model.data) if self.tagger_ else None
+        return len(self.tagger_.opened.data) if self.tagger_ else None
 
     @property
     def num_attributes_(self) -> int | None:
-        return len(self.tagger_.model.tables.starts) - 1 if self.tagger_ else None
+        return len(self.tagger_.opened.tables.starts) - 1 if self.tagger_ else None
 
     @property
     def attributes_(self) -> list[str] | None:
-        return self.tagger_.model.tables.attributes.strings() if self.tagger_ else None
+        return self.tagger_.opened.tables.attributes.strings() if self.tagger_ else None
 
     @property
     def state_features_(self) -> dict[tuple[str, str], float] | None:

@@ -13,7 +13,7 @@ from spanwright.decode.automaton import NO_PAIRS, Automaton
 from spanwright.decode.chain import Chain, Posterior
 from spanwright.errors import CorpusError, counted
 from spanwright.explanation import Explanation
-from spanwright.features.listed import read, read_all
+from spanwright.features.listed import read, read_all, steady
 from spanwright.features.listed_scorer import ListedScorer
 from spanwright.formats import crfsuite_model
 from spanwright.formats.crfsuite_model import Tables
@@ -80,12 +80,12 @@ class Model:
     def score(self, sequences: Iterable[Any], force: Any, forbid: Any) -> Iterator[Scored]:
         """A few sequences at a time, with the labels that are ruled out at -inf."""
         if force is None and forbid is None:
-            for listing in read(sequences, "X[{}]".format):
+            for listing in read(steady(sequences), "X[{}]".format):
                 yield self.scorer.of_listing(listing), listing.bounds
             return
         from spanwright.tasks import constraints
 
-        listings = list(read(sequences, "X[{}]".format))
+        listings = list(read(steady(sequences), "X[{}]".format))
         tokens = [range(n) for listing in listings for n in np.diff(listing.bounds).tolist()]
         bans = constraints.from_lists(
             self._annotator, tokens, bounds_of(map(len, tokens)), force, forbid, "X"

@@ -90,7 +90,7 @@ def changed(method: Method, name: str, value: Any) -> Method:
         number = float({"true": 1, "false": 0}.get(str(value).lower(), value))
     except (TypeError, ValueError):
         number = math.nan
-    if not (least <= number <= most and math.isfinite(number)):
+    if not (least <= number <= most and (math.isfinite(number) or field == "c")):
         limits = f" from {least:g}" * (least > -math.inf) + f" to {most:g}" * (most < math.inf)
         limits = " above 0" if least == _TINY else limits
         raise SpanwrightError(f"{name} is {quoted(value)}, but must be a number{limits}.")

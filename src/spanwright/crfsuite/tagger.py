@@ -6,7 +6,7 @@ import threading
 from collections.abc import Iterable, Sequence
 from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -51,11 +51,20 @@ class _Current:
 class Tagger:
     """Labels sequences. Threads may share one: each has its own current sequence."""
 
-    def __init__(self, model: Model | None = None) -> None:
-        self._model, self._threads = model, threading.local()
+    _model: Model | None
+    _threads: threading.local
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self._model,)
+    def __new__(cls, *_: Any, **__: Any) -> Self:
+        """Subclasses written for python-crfsuite need not call `__init__`."""
+        self = super().__new__(cls)
+        self._model, self._threads = None, threading.local()
+        return self
+
+    def __init__(self, model: Model | None = None) -> None:
+        self._model = model
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_threads"}
 
     def open(self, name: files.PathLike | bytes) -> "closing[Tagger]":
         """Read a `.crfsuite` file. The result closes the tagger at the end of a `with` block."""
@@ -71,20 +80,20 @@ class Tagger:
         self._model, self._threads = None, threading.local()
 
     @property
-    def model(self) -> Model:
+    def opened(self) -> Model:
         if (model := self._model) is None:
             raise UsageError("the tagger is not opened. Call open() with a model's file first.")
         return model
 
     def labels(self) -> list[str]:
-        return list(self.model.labels)
+        return list(self.opened.labels)
 
     def set(self, xseq: Iterable[Any], *, force: Any = None, forbid: Any = None) -> None:
         """Choose the sequence that the next calls are about.
 
         `force` and `forbid` have an item for each token: a label, several, or None.
         """
-        model = self.model
+        model = self.opened
         self._threads.current = _Current(model, *model.score_one(xseq, force, forbid))
 
     def _current(self, xseq: Any = None, force: Any = None, forbid: Any = None) -> _Current:
@@ -92,7 +101,7 @@ class Tagger:
             self.set(xseq, force=force, forbid=forbid)
         elif force is not None or forbid is not None:
             raise UsageError("force and forbid come with a sequence. Pass it too.")
-        elif getattr(getattr(self._threads, "current", None), "model", None) is not self.model:
+        elif getattr(getattr(self._threads, "current", None), "model", None) is not self.opened:
             self.set([])
         current: _Current = self._threads.current
         return current
@@ -146,14 +155,14 @@ class Tagger:
 
         Without a sequence, each label's `top` attributes.
         """
-        return self.model.explain(xseq, words, top)
+        return self.opened.explain(xseq, words, top)
 
     def info(self) -> ParsedDump:
-        return self.model.info()
+        return self.opened.info()
 
     def dump(self, filename: files.PathLike | None = None) -> None:
         """Write the model as CRFsuite's text, to a file or to standard output."""
-        lines = crfsuite_model.dump(self.model.data, self.model.tables)
+        lines = crfsuite_model.dump(self.opened.data, self.opened.tables)
         if filename is None:
             sys.stdout.writelines(lines)
         else:

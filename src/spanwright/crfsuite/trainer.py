@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from itertools import repeat
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +35,9 @@ class BaseTrainer:
     """
 
     logparser: TrainLog | None = None
+    tagger: Tagger | None = None  # The model that it last trained
+    start: Tagger | files.PathLike | None = None  # An earlier model, whose weights to begin with
+    keeps_data = True  # Or else training clears it as soon as it can, which saves memory
     _lock: threading.RLock
 
     def __new__(cls, *_: Any, **__: Any) -> "BaseTrainer":
@@ -101,6 +105,11 @@ class BaseTrainer:
         weights: Iterable[float] | None = None, suffix: str = "",
     ) -> None:  # fmt: skip
         """Add many sequences, faster. Messages call them X and y, with the suffix."""
+        if type(self).append is not BaseTrainer.append:  # A subclass wants to see each.
+            more = repeat({}) if weights is None else ({"weight": weight} for weight in weights)
+            for (xseq, yseq), options in zip(zip(X, y, strict=True), more, strict=False):
+                self.append(xseq, yseq, *[group] * bool(group), **options)
+            return
         with self._lock:
             self._dataset.add(X, y, weights, group, (f"X{suffix}[{{}}]", f"y{suffix}[{{}}]"))
 
@@ -123,28 +132,24 @@ class BaseTrainer:
             self._event = None if left else event
             self.message(f"{line}\n")
 
-    def train(
-        self, model: files.PathLike | bytes = "", holdout: int = -1, *,
-        start: Tagger | files.PathLike | None = None, keep_data: bool = True,
-    ) -> Tagger:  # fmt: skip
-        """Train, write the model to a file unless its name is empty, and return it as a Tagger.
+    def train(self, model: files.PathLike | bytes = "", holdout: int = -1) -> None:
+        """Leave a model in `tagger`, and write it to a file unless the name is empty.
 
-        holdout    a group to leave out of training, and to score after each iteration
-        start      an earlier model, or its file, whose weights to begin with
-        keep_data  False clears the trainer as soon as it can, which saves memory
+        The group `holdout` is left out of training, and scored after each iteration.
         """
+        start = self.start
         path, self.logparser = os.fsdecode(model), TrainLog()
         if path and not Path(path).resolve().parent.is_dir():
             raise SpanwrightError(f"{path}: cannot write it: there is no such folder. Create it.")
         earlier = start if start is None or isinstance(start, Tagger) else _opened(start)
         training, held = self._prepare(
-            holdout, earlier.model.tables if earlier else None, keep_data
-        )
+            holdout, earlier.opened.tables if earlier else None)
         trained, began = Model(self._optimise(training, held)), time.perf_counter()
         del training
         if path:
             with files.replacing(path) as file:
                 file.write(trained.data)
+        self.tagger = Tagger(trained)
         tables, self.logparser.storing_seconds = trained.tables, _since(began)
         active = len(tables.weights) + np.count_nonzero(tables.transitions)
         self._say(
@@ -154,10 +159,9 @@ class BaseTrainer:
             f"Number of active labels: {len(tables.labels)}",
             f"Seconds required: {self.logparser.storing_seconds:.3f}", "",
         )  # fmt: skip
-        return Tagger(trained)
 
     def _prepare(
-        self, holdout: int, start: Tables | None, keep_data: bool
+        self, holdout: int, start: Tables | None
     ) -> tuple[Training, Examples | None]:
         began, log, settings = (
             time.perf_counter(),
@@ -175,7 +179,7 @@ class BaseTrainer:
             if start:
                 data.vocabulary.add(start.attributes)
             attributes = data.vocabulary.names
-            if not keep_data:
+            if not self.keeps_data:
                 self.clear()
             del data
         self._say("start", *([f"Holdout group: {holdout + 1}"] if holdout >= 0 else []), "")

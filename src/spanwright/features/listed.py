@@ -163,6 +163,13 @@ def _read(
 Place = Callable[[int], str]  # How the user would write a sequence, given its number
 
 
+def steady(sequences: Iterable[Any]) -> Iterable[Any]:
+    """A generator may change and reuse its items, so they are copied as they come."""
+    if not isinstance(sequences, Iterator):
+        return sequences
+    return (list(map(copy, x)) if isinstance(x, list | tuple) else x for x in sequences)
+
+
 def read(sequences: Iterable[Any], place: Place, zeros: bool = False) -> Iterator[Listing]:
     """Listings of consecutive sequences. Features whose value is 0 are kept only on request."""
     pulled = (_as_list(sequence, place, number) for number, sequence in enumerate(sequences))
@@ -245,7 +252,7 @@ def _positions(count: int) -> list[str]:
 def _plain_features(features: Any, depth: int) -> dict[Any, Any] | list[Any]:
     if depth > MAX_DEPTH:
         raise _Refusal(f"is nested more than {MAX_DEPTH} deep, which is the limit")
-    if not isinstance(features, Mapping):
+    if not hasattr(features, "keys"):  # A row of pandas has them too.
         if isinstance(features, np.ndarray) and features.dtype.kind in "biuf":
             numbers = features.ravel()
             features = dict(zip(_positions(len(numbers)), numbers.tolist(), strict=True))

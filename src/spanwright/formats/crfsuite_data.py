@@ -15,6 +15,7 @@ from spanwright.errors import CorpusError, quoted
 from spanwright.formats.options import Reading, Writing
 
 FORMAT, LABELS, ATTRIBUTES = "crfsuite", "tags", "attributes"
+WEIGHT, _WEIGHT = "weight", "@weight:"  # A Doc's field, and the line that gives it
 MAX_VALUE = 1e15  # Its square must fit a float32 many times.
 
 _VALUE = re.compile(r":(?<!\\:)([^\t]+)")
@@ -56,8 +57,11 @@ def values(texts: list[str]) -> list[float]:
 
 def read(head: list[str], rest: Iterator[str], source: str, options: Reading) -> Iterator[Doc]:
     rows: list[tuple[str, str]] = []
+    meta: dict[str, str] = {}
     for number, line in enumerate(chain(head, rest, [""]), 1):
-        if line.strip():
+        if line.startswith(_WEIGHT):
+            meta = {WEIGHT: line.removeprefix(_WEIGHT).strip()}
+        elif line.strip():
             label, _, attributes = line.lstrip("\ufeff").rstrip(" \t").partition("\t")
             try:
                 if not attributes and " " in label.strip():
@@ -68,8 +72,8 @@ def read(head: list[str], rest: Iterator[str], source: str, options: Reading) ->
                 raise CorpusError(f"{source}:{number}: {error}") from None
             rows.append((_unescaped(label.strip()), attributes))
         elif rows:
-            yield _doc(rows, source, number - len(rows))
-            rows = []
+            yield _doc(rows, source, number - len(rows), meta)
+            rows, meta = [], {}
 
 
 def _unescaped(text: str) -> str:
@@ -84,12 +88,12 @@ def _word(attributes: str) -> str:
     return _unescaped(match[1].strip()) or "_"
 
 
-def _doc(rows: list[tuple[str, str]], source: str, line: int) -> Doc:
+def _doc(rows: list[tuple[str, str]], source: str, line: int, meta: dict[str, str]) -> Doc:
     labels, attributes = map(list, zip(*rows, strict=True))
     doc = Doc.from_words(list(map(_word, attributes)), **{LABELS: labels, ATTRIBUTES: attributes})
     span_column = LABELS if all(map(schemes.split_tag, set(labels))) else None
     doc.layout = Layout(FORMAT, (LABELS, ATTRIBUTES), LABELS, span_column, "\t", [line], [[]])
-    doc.source, doc.line = source, line
+    doc.source, doc.line, doc.meta = source, line, {**meta}
     return doc
 
 
@@ -110,5 +114,6 @@ def write(docs: Iterable[Doc], options: Writing) -> Iterator[str]:
             for label, attributes in zip(labels, doc.token_layers[ATTRIBUTES], strict=True)
         ]
         for start, end in pairwise(doc.sentence_bounds.tolist()):
+            yield f"{_WEIGHT}{doc.meta[WEIGHT]}\n" if WEIGHT in doc.meta else ""
             yield "\n".join([*rows[start:end], "", ""])
     flattener.warn()

@@ -10,7 +10,7 @@ from spanwright.doc import Doc
 from spanwright.errors import CorpusError, SpanwrightError
 from spanwright.features.listed_lines import read_lines
 from spanwright.features.listed_scorer import ListedScorer
-from spanwright.formats.crfsuite_data import ATTRIBUTES
+from spanwright.formats.crfsuite_data import ATTRIBUTES, WEIGHT
 from spanwright.learn.batch import penalties
 from spanwright.learn.examples import Gatherer
 from spanwright.learn.listed import DEFAULTS, Training
@@ -40,14 +40,14 @@ def train(
     for option in sorted(used.intersection(_TEMPLATE_OPTIONS)):
         raise SpanwrightError(
             f"a CRFsuite data file lists its own labels and features. Leave {option} out or, if "
-            "this is a file of words and columns, pass --format conll."
+            "this is a file of words and columns, pass --from conll."
         )
     if learner not in _ALGORITHMS:
         raise SpanwrightError(f"for a CRFsuite data file, use {' or '.join(_ALGORITHMS)}.")
     earlier = start and start.model.scorer
     if not isinstance(earlier, ListedScorer | None):
         raise SpanwrightError("the model to start from was not trained on CRFsuite data files.")
-    gatherer = Gatherer(vocabulary := Vocabulary())
+    gatherer, weights = Gatherer(vocabulary := Vocabulary()), list[float]()
 
     def gathering() -> Iterator[Doc]:
         for some in batched(docs, lambda doc: len(doc.token_offsets), 1 << 11):
@@ -56,6 +56,7 @@ def train(
             gatherer.add(read_lines(lines, bounds_of(lengths)))
             for doc in some:
                 doc.token_layers.pop(ATTRIBUTES, None)  # Frees the text.
+                weights.extend(corpus.weights_of(doc, WEIGHT))
                 yield doc
 
     wanted = Wanted(kind.task == "spans", unknown=unknown)
@@ -64,7 +65,7 @@ def train(
     if len(states) > MAX_LABELS:
         raise CorpusError(
             f"there are {len(states):,} different labels, but the limit is {MAX_LABELS:,}. In a "
-            "CRFsuite data file the label comes first. For words and columns, pass --format conll."
+            "CRFsuite data file the label comes first. For words and columns, pass --from conll."
         )
     if earlier:
         vocabulary.add(earlier.tables.attributes)
@@ -77,7 +78,7 @@ def train(
     )  # fmt: skip
     iterations: list[object] = []
     tables = Training(
-        gatherer.examples(gold), vocabulary.names, states, method,
+        gatherer.examples(gold, np.array(weights, np.float32)), vocabulary.names, states, method,
         earlier.tables if earlier else None, kind.allowed(states),
     ).run(iterations.append)  # fmt: skip
     info = about(learner, settings, found, len(iterations))

@@ -111,12 +111,12 @@ class Likelihood:
         self._idle.append((slopes, work))
         return loss, gradient
 
-    def units(self, l1: float, l2: float) -> Floats:
-        """Smaller units for large values and, where no orthants are in the way, for frequent
+    def units(self, l1: float, l2: float, scales: Floats | None) -> Floats:
+        """Smaller units for attributes with large `scales` and, where no orthants are in the way, for frequent
         features. The whole Jacobi scaling, a square root, would slow the last iterations.
         """
         pairs, ones = self._layout.pairs, np.ones(self._shape)
-        sizes = np.maximum(pairs.sizes / np.maximum(pairs.counts, 1), 1)
+        sizes = np.ones_like(pairs.counts) if scales is None else scales[pairs.keys // ones.shape[1]]
         units = np.reciprocal(self.vector(sizes, ones, np.ones(self._learned.shape)))
         if not l1:
             tokens = ones * len(self._problem.gold) / max(1, ones.size)
@@ -127,12 +127,12 @@ class Likelihood:
 
 def optimum(
     problem: Problem, layout: Layout, rule: Rule, l1_l2: tuple[float, float], threads: int,
-    start: Fit | None = None, anchored: bool = False,
+    start: Fit | None = None, anchored: bool = False, scales: Floats | None = None,
     watch: Callable[[Step, Callable[[], Fit]], None] | None = None,
 ) -> Fit:  # fmt: skip
     """`start` has a weight for each pair. If it is `anchored`, the penalties pull towards it."""
     likelihood, (l1, l2) = Likelihood(problem, layout), l1_l2
-    first = np.zeros(likelihood.size, np.float32)
+    first = np.broadcast_to(np.float32(0), likelihood.size)
     if start:
         first = likelihood.vector(start.weights, start.vector_weights, start.transitions[:-1, :-1])
     origin, first = (first, 0 * first) if anchored else (None, first)
@@ -156,7 +156,7 @@ def optimum(
 
     with ThreadPoolExecutor(threads) as pool:
         spread: Callable[..., Any] = pool.map if min(threads, len(likelihood.pieces)) > 1 else map
-        best, passes = minimise(objective, first, rule, l1, likelihood.units(l1, l2), report)
+        best, passes = minimise(objective, first, rule, l1, likelihood.units(l1, l2, scales), report)
     return replace(place(best), passes=passes)
 
 

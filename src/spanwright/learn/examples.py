@@ -47,8 +47,7 @@ class Gatherer:
         self._sizes.extend(sizes)
         self._lengths.extend(lengths)
 
-    def examples(self, gold: Ids, importance: Floats | None = None) -> Examples:
+    def examples(self, gold: Ids, importance: Floats) -> Examples:
         found = Occurrences(bounds_of(self._sizes.array), self._ids.array, self._values.array)
         kept = self._lengths.array > 0
-        weights = np.ones(len(kept), np.float32) if importance is None else importance
-        return Examples(found, bounds_of(self._lengths.array[kept]), gold, weights[kept])
+        return Examples(found, bounds_of(self._lengths.array[kept]), gold, importance[kept])

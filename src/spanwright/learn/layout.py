@@ -32,27 +32,26 @@ class Pairs(NamedTuple):
 
     keys: Ints
     counts: Floats  # How often it occurs with a value
-    sizes: Floats  # The sum of those values' magnitudes
 
     @classmethod
-    def seen(cls, found: Occurrences, gold: Ids, attributes: int, labels: int) -> "Pairs":
-        """Those that occur at a labelled token."""
+    def seen(cls, found: Occurrences, gold: Ids, attributes: int, labels: int, least: float = 0) -> "Pairs":
+        """Those that occur at labelled tokens, with magnitudes that sum to at least so much."""
         order = np.argsort(gold.astype(np.int16), kind="stable")[np.count_nonzero(gold < 0) :]
         room = min(len(found.ids), attributes * labels)
         keys, sums = np.empty(room, np.int64), np.empty((room, 2), np.float32)
         count = _tally(found, gold, order, labels, np.full(attributes, -1, np.int32), keys, sums)
         order = keys[:count].argsort()
-        return cls(keys[order], sums[order, 0], sums[order, 1])
+        order = order[sums[order, 1] >= least]
+        return cls(keys[order], sums[order, 0])
 
     def take(self, chosen: Flags) -> "Pairs":
-        return Pairs(self.keys[chosen], self.counts[chosen], self.sizes[chosen])
+        return Pairs(self.keys[chosen], self.counts[chosen])
 
     def including(self, keys: Ints) -> "Pairs":
         union = _once(np.sort(np.concatenate([self.keys, keys]), kind="stable"))
-        counts, sizes = np.zeros((2, len(union)), np.float32)
-        mine = union.searchsorted(self.keys)
-        counts[mine], sizes[mine] = self.counts, self.sizes
-        return Pairs(union, counts, sizes)
+        counts = np.zeros(len(union), np.float32)
+        counts[union.searchsorted(self.keys)] = self.counts
+        return Pairs(union, counts)
 
     def with_all_labels(self, labels: int, attributes: Ints | None = None) -> "Pairs":
         """For these attributes, or else for all that have a pair."""

@@ -17,6 +17,7 @@ from spanwright.learn.problem import UNKNOWN, Fit, Problem, Settings, margins, r
 from spanwright.names import Names, Vocabulary
 from spanwright.weights import STEP
 
+_OUTLIER = 8  # AdaGrad learns from no value that is more times its attribute's usual size.
 _TEMPERATURE = 1.6  # Calibrates the probabilities of AdaGrad's weights
 
 
@@ -62,6 +63,15 @@ DEFAULTS = {
 Watch = Callable[[dict[str, float]], None]  # Takes the figures of each iteration
 
 
+def _scales(found: Occurrences, count: int, is_robust: bool) -> Floats:
+    """How large each attribute's values are, if over 1: their geometric or quadratic mean."""
+    owners, sizes = np.maximum(found.ids, ~found.ids), np.maximum(np.abs(found.values), 1)
+    terms = np.log(sizes) if is_robust else np.square(sizes, dtype=float)
+    means = np.bincount(owners, terms, count) / np.bincount(owners, minlength=count).clip(1)
+    scales: Floats = (np.exp(means) if is_robust else np.sqrt(means)).clip(1).astype(np.float32)
+    return scales
+
+
 class Training:
     """Lays out the weights when it is made, and then can `run`."""
 
@@ -73,14 +83,12 @@ class Training:
         found, bounds, gold, importance = examples
         self._attributes, self._labels, self._method = attributes, labels, method
         count, size = len(attributes.bounds) - 1, len(labels)
-        self._scales = None
-        if method.algorithm == "adagrad" and len(found.values):
-            self._scales = np.ones(count, np.float32)
-        pairs = self._pairs(found, gold)
-        if self._scales is not None:  # Its steps suit values of up to 1.
-            owners = np.maximum(found.ids, ~found.ids)
-            np.maximum.at(self._scales, owners, np.abs(found.values))
-            found = found._replace(values=found.values / self._scales[owners])
+        pairs, self._scales = self._pairs(found, gold), None
+        if len(found.values) and method.algorithm in ("adagrad", "lbfgs"):
+            self._scales = _scales(found, count, method.algorithm == "adagrad")
+        if self._scales is not None and method.algorithm == "adagrad":  # It suits values near 1.
+            values = found.values / self._scales[np.maximum(found.ids, ~found.ids)]
+            found = found._replace(values=values.clip(-_OUTLIER, _OUTLIER))
         self._kept = np.zeros(0, np.int64), np.zeros(0)
         self._start: Fit | None = None
         if start:
@@ -103,10 +111,8 @@ class Training:
 
     def _pairs(self, found: Occurrences, gold: Ids) -> Pairs:
         size, method = len(self._labels), self._method
-        pairs = Pairs.seen(found, gold, len(self._attributes.bounds) - 1, size)
-        if method.min_freq > 0:
-            return pairs.take(pairs.sizes >= method.min_freq)
-        if method.all_possible_states:
+        pairs = Pairs.seen(found, gold, len(self._attributes.bounds) - 1, size, method.min_freq)
+        if method.all_possible_states and method.min_freq <= 0:
             return pairs.with_all_labels(size)
         return pairs
 
@@ -132,7 +138,7 @@ class Training:
     def _factors(self, keys: Ints | None) -> Floats | np.float32:
         """From the learner's weights to the model's, for pairs or for transitions."""
         factor = np.float32(1 / _TEMPERATURE if self._method.algorithm == "adagrad" else 1)
-        if self._scales is None or keys is None:
+        if self._scales is None or keys is None or self._method.algorithm != "adagrad":
             return factor
         return factor / self._scales[keys // len(self._labels)]
 
@@ -181,7 +187,7 @@ class Training:
             m.linesearch != "Backtracking",
         )  # fmt: skip
         fit = batch.optimum(
-            self._problem, self._layout, rule, (m.c1, m.c2), m.threads, self._start, watch=on_step
+            self._problem, self._layout, rule, (m.c1, m.c2), m.threads, self._start, watch=on_step, scales=self._scales
         )
         return fit
 
@@ -247,6 +253,6 @@ class Training:
         for _ in range(m.max_iterations):
             trainer.one_pass("Training")
             watch(self._figures(trainer.loss))
-            if trainer.loss / len(problem.importance) < m.epsilon:
+            if trainer.loss / len(problem.importance) < m.epsilon + 1e-30 * (m.algorithm == "arow"):
                 break
         return trainer.current()

@@ -119,18 +119,18 @@ def _train(
         paths, wrong = _Paths(gold[start : start + length], path, start), 0
         for t in range(length):
             wrong += path[t] != paths.right[t]
-        if not wrong:
+        if not (wrong and weight):
             continue
-        step, cost = update.most, wrong / length
+        step, cost = update.most * weight, wrong / length
         if update.adapts:
             cost = wrong**update.power - _lead(model, items, paths, base, scores)
             _move(change, items, paths, np.float32(1), scores)
-            norm = _lead(change, items, paths, base, scores) + update.slack
+            norm = _lead(change, items, paths, base, scores) + update.slack / weight
             step = min(step, cost / norm) if norm > 0 else 0.0
         mistakes, loss = mistakes + wrong, loss + cost * weight
-        _move(model, items, paths, np.float32(step * weight), scores)
+        _move(model, items, paths, np.float32(step), scores)
         if update.averaged:
-            _move(lag, items, paths, np.float32(step * weight * (clock + n)), scores)
+            _move(lag, items, paths, np.float32(step * (clock + n)), scores)
         if update.adapts:
             _settle_all(change, items, paths, update)
         for t in range(1, length):

@@ -83,7 +83,7 @@ def _weight(value: object, where: str) -> float:
     raise CorpusError(f"{where}: the weight is {quoted(value)}. Give a number from 0 to 1,000,000.")
 
 
-def _weights(doc: Doc, name: object) -> list[float]:
+def weights_of(doc: Doc, name: object) -> list[float]:
     """Each sentence's weight: a field of its Doc or its own comment, or else 1."""
     if not isinstance(name, str):
         raise CorpusError("for files and Docs, weights is the name of a field or of a comment.")
@@ -166,7 +166,7 @@ def from_docs(docs: Iterator[Doc], wanted: Wanted, tokenizer: Tokenizer | None =
             found.column = found.column or column
             tags += values
             if wanted.weights is not None:
-                found.weights += _weights(doc, wanted.weights)
+                found.weights += weights_of(doc, wanted.weights)
         if wanted.spans and found.column and not found.scheme and set(tags) != {"O"}:
             found.scheme = schemes.recognise(tags, batch.bounds)
         found.add(batch, batch.tokens(wanted.columns), tags)

@@ -20,7 +20,7 @@ LAYERS = [  # From the top down
     "cli crfsuite integrations __init__ __main__",
     "api options evaluation pipeline corpora review jobs",
     "tasks",
-    "learn ngrams grammars parsing",
+    "learn ngrams grammars parsing roles",
     "formats features decode metrics tokenizer",
     "doc spans schemes modelfile files progress errors kernel simd objects names index strings unicode arrays explanation weights tagsets bags trees drawing",
 ]

@@ -22,6 +22,7 @@ from spanwright.jobs import (
     language,
     lemmas,
     restoring,
+    roles,
     segmenting,
     senses,
     tagging,
@@ -45,6 +46,7 @@ _TRAINERS: dict[str, Callable[..., Model]] = {
     "pipeline": dependencies.train_pipeline,
     "lm": language.train,
     "constituents": constituents.train,
+    "roles": roles.train,
 }
 _COMMON = ("task", "data", "credits", "threads", "seed", "format", "encoding", "offsets")
 

@@ -113,8 +113,11 @@ class Folder:
         self.put("weight_labels.u16", weights.labels)
         self.put("weights.f32", weights.values)
 
-    def get_weights(self, row_count: int, labels: int) -> Weights:
-        require(4 * row_count * dense_width(labels) <= MAX_BYTES, "the weights are too large")
+    def get_weights(self, row_count: int, labels: int, dense: bool = True) -> Weights:
+        require(
+            not dense or 4 * row_count * dense_width(labels) <= MAX_BYTES,
+            "the weights are too large",
+        )
         sizes = self.get("row_sizes.u16", row_count)
         columns = self.get("weight_labels.u16", int(sizes.sum()))
         require((columns < labels).all(), "a weight's label is out of range")

@@ -27,6 +27,7 @@ _SHOWN = 8  # Labels or confusions in a list
 _OWN = {
     "lm": "language",
     "lemma": "lemma",
+    "roles": "roles",
     "constituents": "grammars",
     **dict.fromkeys(("segment", "pipeline", "dependencies"), "ud"),
 }
@@ -143,7 +144,7 @@ def show_report(report: "Report", as_json: bool) -> None:
         rows = ((str(a), str(b), f"{n:,}") for a, b, n in report.confusions[:_SHOWN])
         show_table(rows, ("Gold", "Predicted", "Mistakes") * bool(report.confusions), numbers=2)
         return
-    _show_labels(report)
+    show_labels(report)
 
 
 def _show_brackets(report: "BracketReport") -> None:
@@ -163,10 +164,10 @@ def _show_brackets(report: "BracketReport") -> None:
     ]
     show_table((name, f"{value:6.2f}", note) for name, value, note in figures)
     print()
-    _show_labels(report)
+    show_labels(report)
 
 
-def _show_labels(report: "Report") -> None:
+def show_labels(report: "Report") -> None:
     show_table(
         (
             (name, f"{c.precision:.2f}", f"{c.recall:.2f}", f"{c.f1:.2f}", f"{c.gold:,}")
@@ -195,7 +196,7 @@ def show_explanation(explanation: "Explanation", top: int, as_json: bool) -> Non
         console().print(plain(line), style=style)
 
 
-def _colour(label: str) -> str:
+def colour_of(label: str) -> str:
     return _COLOURS[zlib.crc32(label.encode(errors="replace")) % len(_COLOURS)]
 
 
@@ -205,7 +206,7 @@ def _marked(doc: "Doc", layer: str) -> "Text":
 
     text, done = Text(), 0
     for span in doc.spans_in(layer):
-        colour = _colour(span.label)
+        colour = colour_of(span.label)
         text.append(plain(doc.text[done : span.start]))
         text.append("[", colour).append(plain(span.text), f"bold {colour}")
         sure = "" if span.score is None else f" {span.score:.2f}"
@@ -233,7 +234,7 @@ def _aligned(doc: "Doc", layers: list[str]) -> Iterator["Text"]:
             lines = lines or [Text() for _ in columns]
             for row, (line, column) in enumerate(zip(lines, columns, strict=True)):
                 line.append(
-                    set_cell_size(column[token], width), _colour(column[token]) if row else ""
+                    set_cell_size(column[token], width), colour_of(column[token]) if row else ""
                 )
         yield from (*lines, Text())
 
@@ -247,7 +248,8 @@ def _chosen(doc: "Doc") -> "Text":
         labels, chances = (x if isinstance(x, list) else [x] for x in (label, sure))
         for name, chance in zip_longest(map(str, labels or [None]), chances):
             line.append(
-                plain(name) + ("" if chance is None else f" {chance:.2f}"), f"bold {_colour(name)}"
+                plain(name) + ("" if chance is None else f" {chance:.2f}"),
+                f"bold {colour_of(name)}",
             )
             line.append("  ")
     return line.append(plain(doc.text))
@@ -268,11 +270,14 @@ def show_docs(docs: Iterable["Doc"], layers: list[str]) -> None:
     """What the model's `layers` hold, but not what the input had."""
     from rich.text import Text
 
+    from spanwright.cli.roles import frame_lines
+
     for doc in docs:
         others = {"head", "deprel", *doc.span_layers, *doc.choices} - doc.token_scores.keys()
         tagged = [name for name in layers if name in doc.token_layers and name not in others]
         drawings = list(_drawings(doc, layers, tagged))
-        only_words = not (drawings or doc.choices or doc.span_layers.keys() & layers)
+        frames = list(frame_lines(doc)) if "roles" in layers else []
+        only_words = not (drawings or frames or doc.choices or doc.span_layers.keys() & layers)
         if doc.choices:
             console().print(_chosen(doc))
         for layer in filter(doc.span_layers.__contains__, layers):
@@ -281,6 +286,8 @@ def show_docs(docs: Iterable["Doc"], layers: list[str]) -> None:
         if only_words or (tagged and "dependencies" not in layers):
             for line in _aligned(doc, tagged):
                 console().print(line)
+        for line in frames + [Text()] * bool(frames):
+            console().print(line)
         for lines in drawings:
             drawing = Text("\n".join(lines) + "\n")
             drawing.highlight_regex("[─-┼]+", "cyan")

@@ -56,7 +56,9 @@ class Dataset:
         x_name, y_name = names
 
         def paired() -> Iterator[Any]:
-            for number, (xseq, yseq) in enumerate(zip_longest(steady(sequences), labels, fillvalue=_END)):
+            for number, (xseq, yseq) in enumerate(
+                zip_longest(steady(sequences), labels, fillvalue=_END)
+            ):
                 if xseq is _END or yseq is _END:
                     has, lacks = (y_name, x_name) if xseq is _END else names
                     raise CorpusError(
@@ -128,7 +130,9 @@ def _name(label: Any, where: str) -> str:
         name = (label if isinstance(label, bytes) else str.encode(label)).decode()
         if "\0" not in name:
             return name
-    raise CorpusError(f"{where} is {quoted(label)}, but a label must be a string, or None if unknown.")
+    raise CorpusError(
+        f"{where} is {quoted(label)}, but a label must be a string, or None if unknown."
+    )
 
 
 def _importance(weights: Iterable[Any]) -> Floats:

@@ -142,8 +142,7 @@ class BaseTrainer:
         if path and not Path(path).resolve().parent.is_dir():
             raise SpanwrightError(f"{path}: cannot write it: there is no such folder. Create it.")
         earlier = start if start is None or isinstance(start, Tagger) else _opened(start)
-        training, held = self._prepare(
-            holdout, earlier.opened.tables if earlier else None)
+        training, held = self._prepare(holdout, earlier.opened.tables if earlier else None)
         trained, began = Model(self._optimise(training, held)), time.perf_counter()
         del training
         if path:
@@ -160,9 +159,7 @@ class BaseTrainer:
             f"Seconds required: {self.logparser.storing_seconds:.3f}", "",
         )  # fmt: skip
 
-    def _prepare(
-        self, holdout: int, start: Tables | None
-    ) -> tuple[Training, Examples | None]:
+    def _prepare(self, holdout: int, start: Tables | None) -> tuple[Training, Examples | None]:
         began, log, settings = (
             time.perf_counter(),
             self.logparser,

@@ -116,7 +116,9 @@ class Likelihood:
         features. The whole Jacobi scaling, a square root, would slow the last iterations.
         """
         pairs, ones = self._layout.pairs, np.ones(self._shape)
-        sizes = np.ones_like(pairs.counts) if scales is None else scales[pairs.keys // ones.shape[1]]
+        sizes = (
+            np.ones_like(pairs.counts) if scales is None else scales[pairs.keys // ones.shape[1]]
+        )
         units = np.reciprocal(self.vector(sizes, ones, np.ones(self._learned.shape)))
         if not l1:
             tokens = ones * len(self._problem.gold) / max(1, ones.size)
@@ -156,7 +158,9 @@ def optimum(
 
     with ThreadPoolExecutor(threads) as pool:
         spread: Callable[..., Any] = pool.map if min(threads, len(likelihood.pieces)) > 1 else map
-        best, passes = minimise(objective, first, rule, l1, likelihood.units(l1, l2, scales), report)
+        best, passes = minimise(
+            objective, first, rule, l1, likelihood.units(l1, l2, scales), report
+        )
     return replace(place(best), passes=passes)
 
 

@@ -34,7 +34,9 @@ class Pairs(NamedTuple):
     counts: Floats  # How often it occurs with a value
 
     @classmethod
-    def seen(cls, found: Occurrences, gold: Ids, attributes: int, labels: int, least: float = 0) -> "Pairs":
+    def seen(
+        cls, found: Occurrences, gold: Ids, attributes: int, labels: int, least: float = 0
+    ) -> "Pairs":
         """Those that occur at labelled tokens, with magnitudes that sum to at least so much."""
         order = np.argsort(gold.astype(np.int16), kind="stable")[np.count_nonzero(gold < 0) :]
         room = min(len(found.ids), attributes * labels)

@@ -187,7 +187,14 @@ class Training:
             m.linesearch != "Backtracking",
         )  # fmt: skip
         fit = batch.optimum(
-            self._problem, self._layout, rule, (m.c1, m.c2), m.threads, self._start, watch=on_step, scales=self._scales
+            self._problem,
+            self._layout,
+            rule,
+            (m.c1, m.c2),
+            m.threads,
+            self._start,
+            watch=on_step,
+            scales=self._scales,
         )
         return fit
 

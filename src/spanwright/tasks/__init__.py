@@ -8,6 +8,7 @@ from spanwright.tasks.dependencies import DependencyParser, ReducedParser
 from spanwright.tasks.lm import LanguageModel
 from spanwright.tasks.ranker import FeatureTagger, Lemmatiser
 from spanwright.tasks.restorers import RESTORERS
+from spanwright.tasks.roles import RoleLabeller
 from spanwright.tasks.rules import RuleAnnotator
 from spanwright.tasks.segment import Segments
 from spanwright.tasks.sense import SenseChooser
@@ -18,7 +19,7 @@ from spanwright.tasks.tag import Tagger
 TASKS: dict[str, type[SequenceAnnotator]] = {"tag": Tagger, "spans": SpanFinder}
 _OTHERS = (
     RuleAnnotator, Classifier, RuleClassifier, SenseChooser, LanguageModel, Segments, Lemmatiser,
-    FeatureTagger, DependencyParser, ReducedParser, GrammarParser, PcfgParser,
+    FeatureTagger, DependencyParser, ReducedParser, GrammarParser, PcfgParser, RoleLabeller,
 )  # fmt: skip
 KINDS: dict[str, type[Annotator]] = {**TASKS, **RESTORERS}  # As model files name them
 KINDS |= {kind.kind: kind for kind in _OTHERS}

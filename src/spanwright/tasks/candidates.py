@@ -38,10 +38,14 @@ class CandidateScorer:
         add_up(self.known.rows(atoms), self.weights, scores)
         return scores
 
-    def evidence(self, chosen: Ids, rival: Ids, value: Spelling, token: str = "") -> list[Evidence]:
-        """The features in which two candidates differ, the weightiest first."""
+    def evidence(
+        self, chosen: Ids, rival: Ids | None, value: Spelling, token: str = ""
+    ) -> list[Evidence]:
+        """The features in which two candidates differ, the weightiest first. None has none."""
+        rows = self.known.rows(np.stack([chosen, chosen if rival is None else rival]))
+        rows[1] *= rival is not None
         found = []
-        for ours, theirs in self.known.rows(np.stack([chosen, rival])).T.tolist():
+        for ours, theirs in rows.T.tolist():
             for row, sign in ((ours, 1), (theirs, 0)) if ours != theirs else ():
                 if weight := float(self.weights[row]):
                     name = self.known.name(row, value)

@@ -13,6 +13,7 @@ from spanwright.errors import SpanwrightError
 from spanwright.explanation import Decision, Evidence, Strongest
 from spanwright.features.templates import Functions
 from spanwright.features.tuples import Tuples
+from spanwright.features.vectors import WordVectors
 from spanwright.modelfile import Folder, field, require, strings
 from spanwright.parsing import atoms, beam
 from spanwright.parsing.labeller import GROUPS, ArcFeatures
@@ -38,6 +39,11 @@ class Lexicon:
 
     words: Words
     taggers: Sequence[Tagger]
+
+    @property
+    def vectors(self) -> WordVectors | None:
+        """Those that its taggers read."""
+        return self.taggers[0].network.recipe.resources.vector
 
     def table(self, ids: Ids, tags: Sequence[Ids]) -> Ids:
         """As parsing/atoms.py reads it"""
@@ -98,13 +104,14 @@ class Parser:
     def parse(self, batch: Batch, width: int) -> Parse:
         """Found once for each batch, however many annotators read it."""
         if (self, width) not in batch.shared:
-            batch.shared[self, width] = self._parse(batch, width)
+            words = self.lexicon.read(batch)
+            heads = self.heads(words, batch.bounds, width)
+            batch.shared[self, width] = self.labelled(heads, words, batch.bounds)
         found: Parse = batch.shared[self, width]
         return found
 
-    def _parse(self, batch: Batch, width: int) -> Parse:
-        words, bounds = self.lexicon.read(batch), batch.bounds
-        heads, chosen = self.heads(words, bounds, width), [list[str]() for _ in self.choosers]
+    def labelled(self, heads: Ids, words: Ids, bounds: Ints) -> Parse:
+        chosen = [list[str]() for _ in self.choosers]
         arcs = atoms.read_arcs(heads, bounds, words)
         for first, last in runs(np.arange(len(heads) + 1), _CHUNK):
             bags = self.arcs.bags(heads[first:last], arcs[first:last], first)
@@ -194,10 +201,19 @@ class Parser:
             *chooser.strongest(rows, labels, self._arc_name, layer, "", top, chooser.head.table()),
         ]
 
-    def save(self, folder: Folder) -> None:
-        self.lexicon.words.save(folder)
+    def save_actions(self, folder: Folder) -> None:
         folder.put("feature_steps.i64", np.diff(self.features, prepend=0))
         folder.put("action_weights.i16", self.weights)
+
+    @staticmethod
+    def load_actions(folder: Folder, tuples: Tuples) -> tuple[Ints, np.ndarray]:
+        features = np.cumsum(folder.get("feature_steps.i64"))
+        require(tuples.is_valid(features), "a feature is wrong")
+        return features, folder.get("action_weights.i16").reshape(len(features), len(ACTIONS))
+
+    def save(self, folder: Folder) -> None:
+        self.lexicon.words.save(folder)
+        self.save_actions(folder)
         folder.put("arc_features.i64", self.arcs.features)
         layers = []
         for number, (chooser, labels) in enumerate(zip(self.choosers, self.labels, strict=True)):
@@ -225,12 +241,9 @@ class Parser:
         of_states, of_arcs = lexicon.tuples(
             strings(record, "state_templates"), strings(record, "arc_templates")
         )
-        features = np.cumsum(folder.get("feature_steps.i64"))
-        weights = folder.get("action_weights.i16").reshape(len(features), len(ACTIONS))
+        features, weights = cls.load_actions(folder, of_states)
         arcs = ArcFeatures(of_arcs, folder.get("arc_features.i64"))
-        require(
-            of_states.is_valid(features) and of_arcs.is_valid(arcs.features), "a feature is wrong"
-        )
+        require(of_arcs.is_valid(arcs.features), "a feature is wrong")
         choosers, labels = [], [strings(layer, "labels") for layer in field(record, "layers", list)]
         require(
             labels and all(0 < len(names) <= MAX_LABELS for names in labels), "the labels are wrong"

@@ -9,15 +9,16 @@ from spanwright.features.templates import Functions
 from spanwright.modelfile import Folder, require
 from spanwright.tasks.batch import Batch
 from spanwright.tasks.network import Inputs
+from spanwright.tasks.sequence import SequenceAnnotator
 from spanwright.tasks.tag import Tagger
 
 
-def tag_ids(tagger: Tagger, inputs: Inputs) -> Ids:
+def tag_ids(tagger: SequenceAnnotator, inputs: Inputs) -> Ids:
     """Each word's position in `tagger.states`."""
     return np.concatenate([tagger.best_path(x, keep=False) for x in tagger.scores(inputs)])
 
 
-def batch_tags(tagger: Tagger, batch: Batch) -> Ids:
+def batch_tags(tagger: SequenceAnnotator, batch: Batch) -> Ids:
     """The same, found once for each batch however many annotators read it."""
     if tagger.key not in batch.shared:
         batch.shared[tagger.key] = tag_ids(
@@ -27,7 +28,7 @@ def batch_tags(tagger: Tagger, batch: Batch) -> Ids:
     return ids
 
 
-def save_tagger(tagger: Tagger, folder: Folder) -> dict[str, Any]:
+def save_tagger(tagger: SequenceAnnotator, folder: Folder) -> dict[str, Any]:
     """Its weights are stored once, however many annotators carry it."""
     return {"layer": tagger.layer, **tagger.save(folder)}
 

@@ -1,0 +1,1 @@
+"""Semantic roles, on arrays: candidates from trees, their features, and the joint choice."""

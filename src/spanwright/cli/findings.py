@@ -129,7 +129,7 @@ def _cells(result: "Result", is_reference: bool) -> list[str]:
 
 
 def show_comparison(found: "Comparison") -> None:
-    unit = {"classify": "text", "sense": "word"}.get(found.task, "sentence")
+    unit = {"classify": "text", "sense": "word", "roles": "predicate"}.get(found.task, "sentence")
     how = f"by {found.folds}-fold cross-validation" if found.folds else "of dev data"
     print(f"Scored on {counted(found.examples, unit)} {how}, with 95% intervals")
     header = METRICS[found.metric], f"Against {found.reference}", "Train (s)", "Tokens/s"

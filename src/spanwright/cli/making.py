@@ -46,11 +46,10 @@ def train(
     conditions: opt.Conditions = None,
     inventory: opt.Inventory = None,
     tagger: Annotated[
-        str | None, _of_choices("MODEL", "sense: carry this tagger, such as en.")
+        str | None,
+        _of_choices("MODEL", "sense: carry this tagger; roles: this finder of entities."),
     ] = None,
-    parser: Annotated[
-        str | None, _learning("MODEL", "roles, coref: carry this model's parser, such as en's.")
-    ] = None,
+    parser: opt.Parser = None,
     restore: Annotated[
         str | None, _of_choices("accents|capitals", "sense: learn from plain text.")
     ] = None,

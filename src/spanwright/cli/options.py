@@ -22,6 +22,9 @@ Task = Annotated[
     ),
 ]
 Files = Annotated[list[str], Argument(metavar="FILE...", help="Labelled data.")]
+Parser = Annotated[
+    str | None, Option(metavar="MODEL", help="roles, coref: carry this model's parser, as of en.")
+]
 Gold = Annotated[str, Argument(metavar="GOLD", help="A file with the right labels.")]
 Label = Annotated[
     str | None,

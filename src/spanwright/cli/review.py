@@ -76,6 +76,7 @@ def compare(
     patterns: opt.Patterns = None,
     conditions: opt.Conditions = None,
     inventory: opt.Inventory = None,
+    parser: opt.Parser = None,
     functions: opt.FunctionsFile = None,
     folds: Folds = 5,
     seed: Seed = 0,
@@ -85,7 +86,7 @@ def compare(
     offsets: opt.Offsets = None,
 ) -> None:
     """Compare learners, and measure what each group of templates is worth."""
-    more: dict[str, Any] = {"conditions": conditions, "inventory": inventory}
+    more: dict[str, Any] = {"conditions": conditions, "inventory": inventory, "parser": parser}
     with terminal.progress_bars():
         comparison = sw.compare(
             task, files, dev, learners=learner, ablate=ablate, folds=folds, label=label,

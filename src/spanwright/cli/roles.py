@@ -27,14 +27,15 @@ def show_training(model: "Model", path: str, seconds: float) -> None:
     rows = [
         (
             "Data",
-            f"{counted(info['predicates'], 'predicate')} in {counted(info['sentences'], 'sentence')}",
+            f"{counted(info['predicates'], 'predicate')} in "
+            f"{counted(info['sentences'], 'sentence')}",
         ),
         ("Labels", f"{info['names']:,} rolesets or frames, {counted(len(model.labels), 'role')}"),
         (
             "Parser",
             f"{info['learner']}, from the data's trees"
             if info["parser"] == "own"
-            else "carried from another model (en, unless --parser names one)",
+            else "carried: that of --parser, or else of en",
         ),
         ("Tokenizer", str(model.tokenizer)),
         ("Training", f"{seconds:.2f} s with reading and saving"),

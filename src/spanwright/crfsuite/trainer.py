@@ -106,7 +106,9 @@ class BaseTrainer:
     ) -> None:  # fmt: skip
         """Add many sequences, faster. Messages call them X and y, with the suffix."""
         if type(self).append is not BaseTrainer.append:  # A subclass wants to see each.
-            more = repeat({}) if weights is None else ({"weight": weight} for weight in weights)
+            more: Iterable[dict[str, Any]] = (
+                repeat({}) if weights is None else ({"weight": weight} for weight in weights)
+            )
             for (xseq, yseq), options in zip(zip(X, y, strict=True), more, strict=False):
                 self.append(xseq, yseq, *[group] * bool(group), **options)
             return

@@ -9,6 +9,7 @@ from itertools import pairwise
 from spanwright.doc import WORD, Doc, Layout
 from spanwright.errors import CorpusError, quoted
 from spanwright.formats.bracketed import with_tree_comments
+from spanwright.formats.frame_comments import with_frames
 
 MAX_DOCUMENT = 100_000  # Words. A longer document arrives in parts, so that memory stays flat.
 MARKER = re.compile(r"\s*-docstart-?(\s|$)", re.IGNORECASE)
@@ -88,7 +89,7 @@ def render(
     last_lines: Sequence[str] = (),
 ) -> str:
     """A row for each word, the other lines in their places, a blank line after each sentence."""
-    others = with_tree_comments(doc, others)
+    others = with_frames(doc, with_tree_comments(doc, others))
     rows = list(map(separator.join, zip(*columns, strict=True)))
     joined = "".join(rows)
     tabs = len(rows) * (len(columns) - 1) * (separator == "\t")

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, dropwhile, islice, pairwise, takewhile
+from itertools import chain, dropwhile, islice, pairwise
 
 from spanwright.doc import Doc
 from spanwright.errors import CorpusError
+from spanwright.formats.frame_comments import with_comment
 from spanwright.formats.options import Reading, Writing
 from spanwright.trees import COMMENTS, ROUND, SQUARE, TRACE, Tree, read_trees
 
@@ -118,8 +119,6 @@ def with_tree_comments(doc: Doc, sentences: Sequence[OtherLines]) -> Sequence[Ot
     changed = []
     for tree, lines in zip(doc.trees, sentences, strict=True):
         if _commented(lines) != tree:
-            lines = [item for item in lines if not item[1].startswith(_COMMENT)]
-            heading = takewhile(lambda item: not item[0] and not item[1][:1].isdigit(), lines)
-            lines.insert(len(list(heading)), (0, f"{_COMMENT}{tree}"))
+            lines = with_comment(lines, _COMMENT, tree)
         changed.append(lines)
     return changed

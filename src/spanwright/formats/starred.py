@@ -26,7 +26,7 @@ def stretches(doc: Doc, cells: Sequence[str], first: int) -> list[Stretch]:
     for token, cell in enumerate(cells, first):
         if cell == "*":
             continue
-        match = _CELL.fullmatch(cell)
+        match = _CELL.fullmatch(cell if "*" in cell else cell.replace(")", "*)", 1))  # (PERSON)
         for label in match[1].split("(")[1:] if match else ():
             opened.append(len(found))
             found.append((token, token, label))

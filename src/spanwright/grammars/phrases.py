@@ -25,7 +25,7 @@ class _Labels(NamedTuple):
 
 
 @inline
-def _stack(labels: _Labels, label: int, below: int, head: int, nodes: Ids, count: int) -> int:
+def _stack(labels: _Labels, label: int, below: int, head: int, nodes: Ints, count: int) -> int:
     """Put a label's phrases over a node, and return the new count of nodes."""
     for name in labels.names[labels.bounds[label] : labels.bounds[label + 1]]:
         nodes[count, LABEL], nodes[count, HEAD], nodes[below, PARENT] = name, head, count
@@ -34,7 +34,7 @@ def _stack(labels: _Labels, label: int, below: int, head: int, nodes: Ids, count
 
 
 @kernel
-def _build(heads: Ints, arcs: Ints, chains: Ints, labels: _Labels, links: Ids, nodes: Ids) -> int:
+def _build(heads: Ints, arcs: Ints, chains: Ints, labels: _Labels, links: Ids, nodes: Ints) -> int:
     words = count = len(heads)
     for step in -1, 1:  # Each head's dependents on each side, from the nearest
         for n in range(words):
@@ -83,7 +83,7 @@ def _build(heads: Ints, arcs: Ints, chains: Ints, labels: _Labels, links: Ids, n
 
 
 @kernel
-def _close(nodes: Ids, words: int, order: Ids) -> None:
+def _close(nodes: Ints, words: int, order: Ids) -> None:
     """Each node's label and count of children, with children before their parents."""
     done = 0
     for word in range(words):
@@ -96,7 +96,7 @@ def _close(nodes: Ids, words: int, order: Ids) -> None:
 
 
 class Phrases(NamedTuple):
-    nodes: Ids
+    nodes: Ints
     names: list[str]  # Of the labels. A tag's label is NONE.
 
     @classmethod
@@ -114,7 +114,7 @@ class Phrases(NamedTuple):
         labels = _Labels(bounds_of(sizes), ids, np.array([step for _, step in read], np.int64))
         arc_ids, chain_ids = arc_ids + len(arc_names) * (heads == 0), chain_ids + 2 * len(arc_names)
         room = len(heads) + sizes[arc_ids].sum() + sizes[chain_ids].sum() + 1
-        nodes, links = np.full((room, 9), NONE, np.int32), np.full((len(heads), 5), NONE, np.int32)
+        nodes, links = np.full((room, 9), NONE), np.full((len(heads), 5), NONE, np.int32)
         places = np.where(heads, heads - 1 + bounds[:-1].repeat(np.diff(bounds)), NONE)
         return cls(nodes[: 1 + _build(places, arc_ids, chain_ids, labels, links, nodes)], names)
 

@@ -46,7 +46,8 @@ class Treebank:
     ) -> None:  # fmt: skip
         if len(longest := max(words, key=len)) > MAX_WORDS:
             raise CorpusError(
-                f"the sentence {quoted(longest)} has {len(longest):,} words, but the limit in training "
+                f"the sentence {quoted(longest)} has {len(longest):,} words, but the limit in "
+                "training "
                 f"is {MAX_WORDS:,}. Split it."
             )
         bounds, local = bounds_of(map(len, words)), np.fromiter(chain(*heads), np.int64)
@@ -56,7 +57,8 @@ class Treebank:
         numbers, labels = zip(*(numbered(list(chain(*layer))) for layer in layers), strict=True)
         if len(most := max(labels, key=len)) > MAX_LABELS:
             raise CorpusError(
-                f"there are {len(most):,} different labels, such as {quoted(most[-1])}, but the limit "
+                f"there are {len(most):,} different labels, such as {quoted(most[-1])}, but the "
+                "limit "
                 f"is {MAX_LABELS:,}. Simplify them."
             )
         roles = unflatten(_roles(gold, list(chain(*layers[0]))), bounds)

@@ -1,4 +1,4 @@
-"""The training data of `roles` as arrays, and parses of it that are as wrong as new ones will be."""
+"""The training data of `roles` as arrays, with parses as wrong as those of new text will be."""
 
 import warnings
 from collections.abc import Sequence
@@ -64,7 +64,7 @@ def gather(docs: list[Doc], tokenizer: Tokenizer) -> Corpus:
     docs = list(tokenised(map(_whole, docs), tokenizer))
     batch = Batch(docs, tokenizer)
     words, shifts = list(map(str.lower, batch.words.column())), batch.doc_bounds.tolist()
-    places, targets, frames = [], [], []
+    places, targets, frames = [], list[Target](), []
     for doc, shift in zip(docs, shifts, strict=False):
         assert doc.frame_layer
         predicates, arguments, bounds = doc.frame_layer
@@ -97,7 +97,8 @@ def gather(docs: list[Doc], tokenizer: Tokenizer) -> Corpus:
     frames = list(map(_apart, frames))
     if (lost := count - sum(map(len, frames))) > count // 100:
         warnings.warn(
-            f"training leaves out {counted(lost, 'argument')} that overlap another of their predicate, or cover no word.",
+            f"training leaves out {counted(lost, 'argument')} that overlap another of their "
+            "predicate, or cover no word.",
             DataWarning, stacklevel=2,
         )  # fmt: skip
     inventory = Inventory.of(
@@ -105,7 +106,8 @@ def gather(docs: list[Doc], tokenizer: Tokenizer) -> Corpus:
     )
     if len(inventory.names) > MAX_ROLES:
         raise CorpusError(
-            f"there are {len(inventory.names):,} different roles, but the limit is {MAX_ROLES:,}. Merge some."
+            f"there are {len(inventory.names):,} different roles, but the limit is {MAX_ROLES:,}. "
+            "Merge some."
         )
     number = {role: n for n, role in enumerate(inventory.names)}
     rows = np.array(

@@ -42,7 +42,7 @@ def propositions(docs: Sequence[Doc], by_words: bool) -> dict[Hashable, Proposit
                 ((spans.covering_tokens(doc, x) if by_words else x.offsets) + shift).tolist()
                 for x in (predicates, arguments)
             )
-            listed = [(*place, role) for place, role in zip(places, arguments.labels, strict=True)]
+            listed = [(a, b, role) for (a, b), role in zip(places, arguments.labels, strict=True)]
             for (start, _), name, some in zip(
                 starts, predicates.labels, unflatten(listed, bounds), strict=True
             ):
@@ -86,8 +86,10 @@ def score(gold: list[Doc], predicted: list[Doc]) -> RoleReport:
         differ = sum(a != b and "_" not in (a, b) for a, b in zip(right, given, strict=False))
         if not right or len(right) != len(given) or differ > len(right) // 10:
             raise CorpusError(
-                f"{gold[0].source or 'the gold data'} and {predicted[0].source or 'the predictions'} "
-                f"do not have the same text: there are {len(right):,} and {len(given):,} words, and "
+                f"{gold[0].source or 'the gold data'} and "
+                f"{predicted[0].source or 'the predictions'} "
+                f"do not have the same text: there are {len(right):,} and {len(given):,} words, "
+                "and "
                 f"{differ:,} differ. Give predictions for exactly the gold data."
             )
     return role_report(*(propositions(side, by_words) for side in sides))

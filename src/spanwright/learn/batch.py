@@ -112,8 +112,8 @@ class Likelihood:
         return loss, gradient
 
     def units(self, l1: float, l2: float, scales: Floats | None) -> Floats:
-        """Smaller units for attributes with large `scales` and, where no orthants are in the way, for frequent
-        features. The whole Jacobi scaling, a square root, would slow the last iterations.
+        """Smaller units for attributes with large `scales` and, where no orthants are in the way,
+        for frequent features. The whole Jacobi scaling, a square root, would slow the last steps.
         """
         pairs, ones = self._layout.pairs, np.ones(self._shape)
         sizes = (

@@ -11,7 +11,7 @@ from spanwright.features.recipe import Features, Recipe, read_templates
 from spanwright.features.resources import Resources
 from spanwright.features.templates import TASK_COLUMNS, Functions, Template
 from spanwright.formats import Reading, crfsuite_data
-from spanwright.jobs import classifying, numbering, senses
+from spanwright.jobs import classifying, numbering, roles, senses
 from spanwright.learn import LEARNERS
 from spanwright.options import read_resources, with_text
 from spanwright.review import choices
@@ -19,12 +19,15 @@ from spanwright.review.bootstrap import interval
 from spanwright.review.examples import Data, Example, LabelledData
 from spanwright.review.folds import Fold, check_options, deal, split
 from spanwright.review.groups import grouped
+from spanwright.review.role_trials import RoleTrials
 from spanwright.review.trials import Lists, Trial, Trials
+from spanwright.roles import templates as role_templates
 from spanwright.tasks import task_named
 from spanwright.tasks.corpus import refuse_leak
 
 _LEARNERS: dict[str, Mapping[str, object]] = {
     "tag": LEARNERS, "spans": LEARNERS, "classify": classifying.LEARNERS, "sense": senses.LEARNERS,
+    "roles": {},
 }  # fmt: skip
 _RESOURCES = "gazetteer", "patterns", "vectors"
 
@@ -89,6 +92,17 @@ def compare(
     """
     check_options(folds, seed)
     known = named("task to compare", task, _LEARNERS)
+    if task == "roles":
+        unused = {
+            "learners": learners,
+            "label": label,
+            "text_column": text_column,
+            "features": features,
+        }
+        options |= {name: value for name, value in unused.items() if value is not None}
+        return _of_roles(
+            data, dev, ablate, folds, seed, Reading(format, encoding, offsets, True), options
+        )
     names = _learners(learners, known, "inventory" in options)
     for option in options.keys() & {
         "weights",
@@ -222,6 +236,33 @@ def _of_choices(job: _Job) -> tuple[Trials, list[Template], str]:
     tokens = sum(len(example.text.split()) for _, test in dealt for example in test)
     trials = Trials(job.task, dealt, lambda some: Lists(*data.lists(some)), tokens, options)
     return trials, job.templates(default), "micro_f1" if data.multiple else "accuracy"
+
+
+def _of_roles(
+    data: Any, dev: Any, ablate: bool, folds: int, seed: int, reading: Reading,
+    options: dict[str, Any],
+) -> Comparison:  # fmt: skip
+    """With gold predicates and the model's own parses."""
+    options = {name: value for name, value in options.items() if value is not None}
+    for name in sorted(options.keys() - {"parser", "tagger", "vectors", "threads"}):
+        raise SpanwrightError(f"comparing roles does not take {name}. Leave it out.")
+    docs = roles.read(data, reading)
+    held_out = [] if dev is None else [Fold(docs, roles.read(dev, reading))]
+    dealt = held_out or deal(docs, [doc.text for doc in docs], folds, seed)
+    trials, groups = RoleTrials(dealt, seed, options), role_templates.GROUPS if ablate else {}
+    whole, ablations = trials.run(role_templates.ALL), []
+    for number, (name, group) in enumerate(groups.items()):
+        progress.report(f"Comparing without {name}", number, len(groups))
+        rest = [template for template in role_templates.ALL if template not in group]
+        ablations.append(_result(name, trials.run(rest), whole))
+    if ablate:
+        ablations.append(
+            _result("the sequence of roles", trials.run(role_templates.ALL, False), whole)
+        )
+    return Comparison(
+        "roles", "f1", None if held_out else len(dealt), len(trials.gold), trials.tokens, "crf",
+        [_result("crf", whole, whole)], ablations, dict(groups),
+    )  # fmt: skip
 
 
 def _usable(corpus: LabelledData, columns: Sequence[str]) -> LabelledData:

@@ -13,7 +13,8 @@ from spanwright.roles.scene import ATTRIBUTES, Text, content_of, scene_of, word_
 from spanwright.roles.targets import LEVELS, SOURCES, Targets, ending_of
 
 _READ = {
-    "this": ("word", "tag", "supertag", "class"), "before": ("word", "tag"), "next": ("word", "tag"),
+    "this": ("word", "tag", "supertag", "class"), "before": ("word", "tag"),
+    "next": ("word", "tag"),
     "second": ("word",), "auxiliary": ("word",), "governor": ("word", "tag", "class"),
     "subject": ("word", "class"), "sister": ("word", "tag"), "object": ("word", "class"),
     "other": ("word",), "support": ("word",),
@@ -33,18 +34,23 @@ OWN = ("name", "ending")
 ATOMS = (*WORD_ATOMS, *SYMBOLS, *NUMBERS, *OWN)
 
 _CONTEXTS = (
-    "this.word", "this.tag", "before.word", "next.word", "next.word second.word", "before.tag this.tag",
-    "this.tag next.tag", "governor.word", "subject.word", "sister.word", "object.word", "other.word",
+    "this.word", "this.tag", "before.word", "next.word", "next.word second.word",
+    "before.tag this.tag",
+    "this.tag next.tag", "governor.word", "subject.word", "sister.word", "object.word",
+    "other.word",
     "sister.word object.word", "sister.type other.type", "sister.type voice", "this.supertag",
     "object.class", "subject.class", "governor.class", "auxiliary.word", "support.word",
     "sister.tag parent.type", "sister.word other.word",
 )  # fmt: skip
 TEMPLATES = [
-    "name", "name source", "source share trust", "source activity this.tag", "source share this.tag",
+    "name", "name source", "source share trust", "source activity this.tag",
+    "source share this.tag",
     "source trust this.tag", "source ending this.tag", "length source", "name this.class",
     *(f"name {context}" for context in _CONTEXTS),
     *(f"ending {context}" for context in ("sister.type this.tag", "object.word", "next.word")),
-    *(f"activity {x}" for x in ("before.word", "next.word", "this.tag governor.word", "this.supertag this.tag", "before.tag this.tag next.tag", "this.class this.tag")),
+    "activity before.word", "activity next.word", "activity this.tag governor.word",
+    "activity this.supertag this.tag", "activity before.tag this.tag next.tag",
+    "activity this.class this.tag",
 ]  # fmt: skip
 
 
@@ -55,14 +61,16 @@ def _read(text: Text, bounds: Ints, tokens: Ints, sentences: Ints, columns: Ints
         t, start, end = tokens[n], bounds[sentences[n]], bounds[sentences[n] + 1]
         scene, parent, sister = (
             scene_of(text, t),
-            np.int64(nodes[t, PARENT]),
-            np.int64(nodes[t, AFTER]),
+            nodes[t, PARENT],
+            nodes[t, AFTER],
         )
-        sister = np.int64(nodes[parent, AFTER]) if sister == NONE else sister
-        other = np.int64(nodes[sister, AFTER])
+        sister = nodes[parent, AFTER] if sister == NONE else sister
+        other = nodes[sister, AFTER]
         words = (
-            t, t - 1 if t > start else NONE, t + 1 if t + 1 < end else NONE, t + 2 if t + 2 < end else NONE,
-            word_of(text, scene.auxiliary), word_of(text, scene.governor), word_of(text, scene.subject),
+            t, t - 1 if t > start else NONE, t + 1 if t + 1 < end else NONE,
+            t + 2 if t + 2 < end else NONE,
+            word_of(text, scene.auxiliary), word_of(text, scene.governor),
+            word_of(text, scene.subject),
             word_of(text, sister), word_of(text, content_of(text, sister)), word_of(text, other),
             word_of(text, scene.support),
         )  # fmt: skip

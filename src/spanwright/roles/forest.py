@@ -17,7 +17,7 @@ Arcs = tuple[Ints, Sequence[Sequence[str]]]  # Heads and two layers of labels, a
 class Forest(NamedTuple):
     """Each parse has its own copy of the words: in parse k, word t is the node k * size + t."""
 
-    nodes: Ids  # As Phrases has them, but that a label is a symbol, for tags too
+    nodes: Ints  # As Phrases has them, but that a label is a symbol, for tags too
     size: int
     parses: int
 

@@ -31,6 +31,7 @@ _DOUBT = -5.0  # A candidate with lower odds of being an argument is not labelle
 _MANY = 5000  # With more arguments than this, rare paths and features are left out.
 _LEAST_PATH, _LEAST = 3, 12  # Occurrences that a path needs, and a feature of no argument
 _LEANING = 0.6  # Towards having a role, since arguments that no candidate fits cannot be found
+_TEMPERATURE = 1.8  # Calibrates the probabilities
 _VOICE, _PATHS = ATOMS.index("voice"), slice(-len(paths.NAMES), None)
 
 
@@ -38,7 +39,7 @@ class Found(NamedTuple):
     """Candidates. Those of one predicate are together."""
 
     owners: Ints
-    places: Ids
+    places: Ints
     atoms: Ids
 
     @classmethod
@@ -97,7 +98,9 @@ class Labeller:
         sums = labelling.add_up(rows, self.weights, self.starts)
         sums[:, 0] += _LEANING + recall
         choices = found.choices(given.places[:, 0], frames, self.inventory)
-        chosen = labelling.choose(choices, sums, self.inventory.roles, self.links)
+        chosen = labelling.choose(
+            choices, sums, self.inventory.roles, self.links, _LEANING + recall, _TEMPERATURE
+        )
         return Labelled(found, rows, sums, choices, *chosen)
 
     def spelled(self, number: int, symbols: Sequence[str]) -> str:
@@ -130,7 +133,8 @@ class Labeller:
         )
         return cls(
             inventory, strings, CandidateScorer.load(folder.folder("identifier"), sizes), known,
-            folder.get_weights(known.row_count, int(inventory.roles.parts.max()) + 1, dense=False), links,
+            folder.get_weights(known.row_count, int(inventory.roles.parts.max()) + 1, dense=False),
+            links,
         )  # fmt: skip
 
 

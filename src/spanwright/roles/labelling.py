@@ -37,7 +37,7 @@ class Choices(NamedTuple):
     """Predicate p chooses among the candidates bounds[p:p + 2], which are in order of place."""
 
     bounds: Ints
-    places: Ids  # (C, 2) words
+    places: Ints  # (C, 2) words
     starts: Ints  # The first word of each predicate
     contexts: Ids  # Which links it uses
     menus: Ints  # (P, 2) its range of `offered`
@@ -64,7 +64,7 @@ def add_up(found: Ids, weights: Weights, starts: Ints) -> Floats:
 @kernel
 def _choose(
     choices: Choices, sums: Floats, roles: Roles, links: Floats, ratios: Doubles, lattice: Lattice,
-    unused: Doubles, chosen: Ids, chances: Floats,
+    leaning: float, temperature: float, unused: Doubles, chosen: Ids, chances: Floats,
 ) -> None:  # fmt: skip
     for p in range(len(choices.starts)):
         first, last, context = choices.bounds[p], choices.bounds[p + 1], choices.contexts[p]
@@ -74,6 +74,8 @@ def _choose(
             joint.MAX_OPTIONS,
         )  # fmt: skip
         bits = joint.best_set(lattice, count, roles, links[context], choices.starts[p])
+        for o in range(1, count - 1):
+            lattice.scores[o] = (lattice.scores[o] - leaning) / temperature
         joint.weigh(lattice, count, bits, roles, ratios[context], choices.starts[p], unused)
         o = lattice.options[count - 1, BACK]
         while o:
@@ -85,12 +87,23 @@ def _choose(
             o = lattice.options[o, BACK]
 
 
-def choose(choices: Choices, sums: Floats, roles: Roles, links: Floats) -> tuple[Ids, Floats]:
-    """Each candidate's role, or NO_ROLE, and the probability of those that have one."""
+def choose(
+    choices: Choices,
+    sums: Floats,
+    roles: Roles,
+    links: Floats,
+    leaning: float = 0.0,
+    temperature: float = 1.0,
+) -> tuple[Ids, Floats]:
+    """Each candidate's role, or NO_ROLE, and the probability of those that have one.
+
+    Probabilities leave out a `leaning` that every role's score holds.
+    """
     chosen, chances = np.full(len(sums), NO_ROLE, np.int32), np.zeros(len(sums), np.float32)
     _choose(
-        choices, sums, roles, links, np.exp(links, dtype=float), Lattice.empty(len(roles.once)),
-        np.zeros((CLASSES, CLASSES)), chosen, chances,
+        choices, sums, roles, links, np.exp(links / temperature, dtype=float),
+        Lattice.empty(len(roles.once)), leaning, temperature, np.zeros((CLASSES, CLASSES)), chosen,
+        chances,
     )  # fmt: skip
     return chosen, chances
 
@@ -177,7 +190,7 @@ def learn(
     found: Ids, row_count: int, choices: Choices, gold: Ids, roles: Roles, contexts: int,
     schedule: Schedule, seed: int,
 ) -> tuple[Weights, Floats]:  # fmt: skip
-    """The weights of the rows that the candidates have in `found`, which is overwritten; and links."""
+    """The weights of the candidates' rows, and the links. `found` is overwritten."""
     layout, random = (
         _layout(found, row_count, gold, roles, schedule.frequent),
         np.random.default_rng(seed),

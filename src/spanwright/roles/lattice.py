@@ -26,7 +26,7 @@ class Roles(NamedTuple):
 
 
 class Lattice(NamedTuple):
-    """Option 0 is the start, and the last the end. The others are in order of their first word."""
+    """Option 0 is the start, and the last the end. The others go by their first word."""
 
     options: Ids
     scores: Doubles
@@ -41,7 +41,8 @@ class Lattice(NamedTuple):
         size, masks = MAX_OPTIONS + 2, 1 << MAX_BITS
         return cls(
             np.zeros((size, 7), np.int32), np.zeros(size), np.zeros(size), np.empty((size, masks)),
-            np.empty((size, masks)), np.empty((size, masks, 2), np.int32), np.zeros(roles, np.int32),
+            np.empty((size, masks)), np.empty((size, masks, 2), np.int32),
+            np.zeros(roles, np.int32),
         )  # fmt: skip
 
 
@@ -55,7 +56,7 @@ def role_score(sums: Floats, candidate: int, roles: Roles, role: int) -> float:
 
 @helper
 def fill(
-    lattice: Lattice, places: Ids, sums: Floats, roles: Roles, menu: Ints, gold: Ids, cost: float,
+    lattice: Lattice, places: Ints, sums: Floats, roles: Roles, menu: Ints, gold: Ids, cost: float,
     most: int,
 ) -> int:  # fmt: skip
     """List the options of the candidates at `places`, and return their count with the two edges.

@@ -3,11 +3,12 @@
 Each is written as bytes, for a Vocabulary to number: its kind, and then symbols and marks.
 """
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
 
-from spanwright.arrays import Bytes, Ids, Ints
+from spanwright.arrays import Bytes, Ints
 from spanwright.grammars.phrases import AFTER, BEFORE, FIRST, HEAD, LABEL, LAST, NONE, PARENT
 from spanwright.kernel import helper, inline
 from spanwright.roles import categories as are
@@ -15,6 +16,7 @@ from spanwright.roles.forest import MAX_SYMBOLS
 from spanwright.roles.scene import TAG, Scene, Text, category
 
 NAMES = ("path", "short_path", "partial_path", "arcs", "frame", "subcat", "rule", "around", "gap")
+_PATH, _SHORT, _PARTIAL, _ARCS, _FRAME, _SUBCAT, _RULE, _AROUND, _GAP = range(len(NAMES))
 STEPS = 12  # A longer path is cut.
 LONGEST = 4 * STEPS + 4  # Bytes
 _MARKS = ("↑", "↓", "<", ">", "*", "V", "→", "…")
@@ -23,7 +25,7 @@ _UP, _DOWN, _LEFT, _RIGHT, _THIS, _PREDICATE, _MAKES, _MORE = range(MAX_SYMBOLS,
 
 def spelled(string: bytes, symbols: Sequence[str]) -> str:
     names = [*symbols, *["?"] * (MAX_SYMBOLS - len(symbols)), *_MARKS, *"?" * 8]
-    return "-".join(names[code] for code in string[1:]).replace("-↑-", "↑").replace("-↓-", "↓")
+    return re.sub(" ?([↑↓→]) ?", r"\1", " ".join(names[code] for code in string[1:]))
 
 
 @inline
@@ -34,15 +36,15 @@ def _put(data: Bytes, at: int, code: int) -> int:
 
 @helper
 def _path(
-    nodes: Ids, node: int, top: int, line: Ids, height: int, kind: int, data: Bytes, at: int
+    nodes: Ints, node: int, top: int, line: Ints, height: int, kind: int, data: Bytes, at: int
 ) -> int:
     """From a node up to `top`, and down the predicate's `line` of ancestors from `height`."""
     last = NONE
-    for _ in range(STEPS if kind != 2 else 0):
+    for _ in range(STEPS if kind != _PARTIAL else 0):
         if node == top:
             break
         above = nodes[node, PARENT]
-        if kind == 3:
+        if kind == _ARCS:
             at = (
                 _put(data, at, nodes[above, LABEL])
                 if nodes[above, HEAD] != nodes[node, HEAD]
@@ -54,11 +56,11 @@ def _path(
     at = _put(data, at, _UP)
     for step in range(height, max(0, height - STEPS), -1):
         above, below = line[step], line[step - 1]
-        if kind == 3:
+        if kind == _ARCS:
             if nodes[above, HEAD] != nodes[below, HEAD]:
                 at = _put(data, at, nodes[below, LABEL])
                 at = _put(data, at, _LEFT if nodes[below, HEAD] < nodes[above, HEAD] else _RIGHT)
-        elif kind == 0 or nodes[above, LABEL] != last:
+        elif kind == _PATH or nodes[above, LABEL] != last:
             last = nodes[above, LABEL]
             at = _put(data, _put(data, at, last), _DOWN)
     return at
@@ -98,37 +100,41 @@ def _frame(text: Text, scene: Scene, origin: int, node: int, data: Bytes, at: in
 
 @helper
 def write(
-    text: Text, scene: Scene, node: int, line: Ids, height: int, gap: tuple[int, int], data: Bytes,
-    ends: Ints, count: int,
+    text: Text, scene: Scene, node: int, line: Ints, height: int, gap: tuple[int, int], data: Bytes,
+    ends: Ints,
 ) -> None:  # fmt: skip
-    """Add a string for each of NAMES to the `count` before. `gap` is the words before the predicate."""
-    nodes, origin, at = text.forest.nodes, line[0], ends[count]
+    """Add a string for each of NAMES after ends[0]. The words in `gap` lie between the two."""
+    nodes, origin, at = text.forest.nodes, line[0], ends[0]
     for kind in range(len(NAMES)):
         at = _put(data, at, kind)
-        if kind < 4:
+        if kind <= _ARCS:
             at = _path(nodes, node, line[height], line, height, kind, data, at)
-        elif kind == 4:
+        elif kind == _FRAME:
             at = _frame(text, scene, origin, node, data, at)
-        elif kind < 8:
+        elif kind <= _AROUND:
             above = (
-                nodes[origin, PARENT] if kind == 5 else node if kind == 6 else nodes[node, PARENT]
+                nodes[origin, PARENT]
+                if kind == _SUBCAT
+                else node
+                if kind == _RULE
+                else nodes[node, PARENT]
             )
             first = nodes[above, FIRST]
             if (
-                kind == 6
+                kind == _RULE
                 and first != NONE
                 and first == nodes[above, LAST]
                 and nodes[first, FIRST] != NONE
             ):
                 at, above, first = _put(data, at, nodes[above, LABEL]), first, nodes[first, FIRST]
-            if kind == 7:
+            if kind == _AROUND:
                 first = node
                 for _ in range(3):
                     first = first if nodes[first, BEFORE] == NONE else nodes[first, BEFORE]
             at = _put(data, _put(data, at, nodes[above, LABEL]), _MAKES)
-            at = _sisters(text, first, 6, node if kind == 7 else NONE, origin, data, at)
+            at = _sisters(text, first, 6, node if kind == _AROUND else NONE, origin, data, at)
         else:
             for word in range(gap[0], gap[1] if gap[1] - gap[0] <= 4 else gap[0]):
                 at = _put(data, at, text.table[word, TAG])
             at = _put(data, at, _MORE) if gap[1] - gap[0] > 4 else at
-        ends[count + kind + 1] = at
+        ends[kind + 1] = at

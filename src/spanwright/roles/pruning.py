@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spanwright.arrays import Ids, Ints
+from spanwright.arrays import Ints
 from spanwright.grammars.phrases import AFTER, BEFORE, END, FIRST, LAST, NONE, PARENT, START
 from spanwright.kernel import helper, kernel
 from spanwright.roles.forest import Forest
@@ -26,7 +26,7 @@ _CUTS, _CHILDREN, _JOINS, _OVER_WORDS = 3, 5, 2, 12
 class Candidates(NamedTuple):
     """Predicate p has those from bounds[p] to bounds[p + 1]."""
 
-    fields: Ids
+    fields: Ints
     bounds: Ints
 
 
@@ -64,7 +64,7 @@ def _propose(search: _Search, start: int, end: int, node: int, kind: int) -> boo
 
 
 @helper
-def _vary(search: _Search, nodes: Ids, sister: int) -> None:
+def _vary(search: _Search, nodes: Ints, sister: int) -> None:
     start, child, other = nodes[sister, START], nodes[sister, FIRST], nodes[sister, AFTER]
     for _ in range(_CHILDREN):
         if child != NONE:
@@ -90,9 +90,9 @@ def _prune(forest: Forest, places: Ints, over: bool, found: Candidates) -> None:
         found.bounds[p + 1], (start, end) = found.bounds[p], places[p]
         for parse in range(forest.parses):
             search = _Search(found, p, start, end, start + parse * forest.size, parse)
-            above, has_room = np.int32(search.origin), True
+            above, has_room = search.origin, True
             if over and not parse:
-                _propose(search, np.int32(start), np.int32(end), above, OVER)
+                _propose(search, start, end, above, OVER)
             while nodes[above, PARENT] != NONE and has_room:
                 for side in BEFORE, AFTER:
                     sister = nodes[above, side]
@@ -110,7 +110,7 @@ def _prune(forest: Forest, places: Ints, over: bool, found: Candidates) -> None:
 
 def prune(forest: Forest, places: Ints, over: bool) -> Candidates:
     """For predicates at these (P, 2) words. Stretches lie `over` theirs only on request."""
-    room = np.empty((MAX_CANDIDATES * len(places), 6), np.int32)
+    room = np.empty((MAX_CANDIDATES * len(places), 6), np.int64)
     found = Candidates(room, np.zeros(len(places) + 1, np.int64))
     _prune(forest, places, over, found)
     return Candidates(room[: found.bounds[-1]], found.bounds)

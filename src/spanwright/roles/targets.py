@@ -13,7 +13,7 @@ from spanwright.features.vectors import WordVectors, normalised
 from spanwright.modelfile import require
 from spanwright.strings import Strings
 
-Counts = dict[str, dict[str, int]]
+Counts = Mapping[str, Mapping[str, int]]
 SOURCES = ("form", "lemma", "new", "neighbour", "commonest")
 FORM, LEMMA, NEW, NEIGHBOUR, COMMONEST = range(len(SOURCES))
 LEVELS = 8  # Of each measure in a proposal
@@ -75,7 +75,7 @@ class Targets:
         idle = words - Counter({form: names.total() for form, names in forms.items()})
         sense = senses.most_common(1)[0][0] if senses else " "
         return cls(
-            *({key: dict(some) for key, some in table.items()} for table in (forms, lemmas, endings)),
+            dict(forms), dict(lemmas), dict(endings),
             {word: n for word, n in idle.items() if n >= _NEVER or word in forms},
             None if sense == " " else sense,
         )  # fmt: skip

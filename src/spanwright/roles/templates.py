@@ -1,8 +1,9 @@
 """The templates of arguments, in named groups. A template is the names of its atoms."""
 
 
-def _each(first: str, others: str) -> list[str]:
-    return [f"{first} {other.strip()}".strip() for other in others.split(",")]
+def _each(first: str, *others: str) -> list[str]:
+    """The first atoms with each of the others, which are parted by commas."""
+    return [f"{first} {other.strip()}" for some in others for other in some.split(",")]
 
 
 GROUPS = {
@@ -15,11 +16,16 @@ GROUPS = {
     "path": [
         *_each("path", "kind, voice position, head.word, first.word, votes, predicate.tag"),
         *_each("short_path", "position voice kind, position exact, votes position"),
-        *_each("short_path", "bridge.word, top.word, support.word position, governor.word, subject position"),
+        *_each("short_path", "bridge.word, top.word, governor.word, subject position"),
+        "short_path support.word position",
     ],
     "phrase type": _each("type", "kind, position kind, kind votes, exact kind position"),
-    "position": _each("position", "distance type, distance length, verbs type, gap, gap type voice"),
-    "voice": _each("voice", "auxiliary.word position type, first.word position, type subject position"),
+    "position": _each(
+        "position", "distance type, distance length, verbs type, gap, gap type voice"
+    ),
+    "voice": _each(
+        "voice", "auxiliary.word position type, first.word position, type subject position"
+    ),
     "head word": [
         "head.word", "content.word", "head.tag position type",
         *_each("head.word", "position voice, type, content.word, content.tag, distance position"),
@@ -35,9 +41,13 @@ GROUPS = {
         *_each("name", "head.word, head.word content.tag"),
     ],
     "voice with position": _each("voice position", "type, predicate.supertag type, head.supertag"),
-    "head of a PP parent": _each("parent.word", "parent.type type, lemma parent.type, parent.type kind position"),
+    "head of a PP parent": _each(
+        "parent.word", "parent.type type, lemma parent.type, parent.type kind position"
+    ),
     # Pradhan and others (2005)
-    "partial path": _each("partial_path", "position kind, type position nearer, head.supertag position"),
+    "partial path": _each(
+        "partial_path", "position kind, type position nearer, head.supertag position"
+    ),
     "first and last word": [
         "first.word", "last.word", "first.word second.word", "first.word last.word",
         *_each("first.word", "type position, kind, before.tag, length"),
@@ -54,7 +64,9 @@ GROUPS = {
     "entities": [
         "head.entity position type", "content.entity head.word", "content.entity lemma position",
     ],
-    "tree distance": ["steps position type", "clauses position type nearer", "clauses subject position type"],
+    "tree distance": [
+        "steps position type", "clauses position type nearer", "clauses subject position type",
+    ],
     "ordinal position": ["ordinal type position voice", "ordinal type position name"],
     "temporal cues": ["cue type", "cue first.word", "cue position length"],
     "predicate cluster": [
@@ -64,7 +76,8 @@ GROUPS = {
     # Beyond those
     "dependency path": [
         *_each("arcs", "position voice, type position kind, lemma position, bridge.word position"),
-        "arcs head.word", "arcs head.supertag predicate.supertag", "support.word lemma position type",
+        "arcs head.word", "arcs head.supertag predicate.supertag",
+        "support.word lemma position type",
     ],
     "word classes": [
         "head.class position type", "content.class head.word", "content.class position voice",
@@ -80,4 +93,5 @@ IDENTIFYING = [
     "before.tag first.tag kind", "around position kind", "arcs position kind", "rule kind",
     "lemma first.word", "support.word position type", "predicate.tag position type kind",
 ]  # fmt: skip
+
 ALL = tuple(template for group in GROUPS.values() for template in group)

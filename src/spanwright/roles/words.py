@@ -168,7 +168,8 @@ class Words:
         return {
             **{atom: len(values) for atom, values in self.spellings.items()},
             **dict.fromkeys(("tag", "type", "governing"), len(self.symbols)),
-            "word": len(self.cues), "cue": CUES + 1, "cluster": _CLUSTERS + 1, "class": _CLASSES + 1,
+            "word": len(self.cues), "cue": CUES + 1, "cluster": _CLUSTERS + 1,
+            "class": _CLASSES + 1,
         }  # fmt: skip
 
     def save(self, folder: Folder) -> dict[str, Any]:

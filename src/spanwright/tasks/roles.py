@@ -42,7 +42,8 @@ def given_places(doc: Doc) -> Ints:
     places, bounds = spans.covering_tokens(doc, doc.frame_layer.predicates), doc.sentence_bounds
     for n in np.flatnonzero(places[:, 0] >= places[:, 1]).tolist():
         raise CorpusError(
-            f"{doc.where()}: the target of {quoted(doc.frame_layer.predicates.labels[n])} covers no "
+            f"{doc.where()}: the target of {quoted(doc.frame_layer.predicates.labels[n])} covers "
+            "no "
             "word. Correct its offsets."
         )
     places[:, 1] = np.minimum(places[:, 1], bounds[bounds.searchsorted(places[:, 0], "right")])
@@ -134,9 +135,7 @@ class RoleLabeller(Annotator):
                     predicates, doc.frame_layer.predicates, found.wanted[part] - done
                 )
                 done += high - low
-            arguments = spans.of_tokens(
-                doc, places[mine].astype(np.int64) - shift, labels[mine], chances[mine]
-            )
+            arguments = spans.of_tokens(doc, places[mine] - shift, labels[mine], chances[mine])
             doc.frame_layer = FrameLayer(
                 predicates, arguments, bounds[low : high + 1] - bounds[low]
             )
@@ -211,7 +210,7 @@ def _listed(layer: SpanLayer) -> list[tuple[int, int, str]]:
 
 def _as_given(found: SpanLayer, given: SpanLayer, order: Ints) -> SpanLayer:
     """With the targets as the input had them, but nothing else of its analysis."""
-    extras = [
+    extras: list[dict[str, Any]] = [
         {key: extra[key] for key in ("target", "row") if key in extra}
         for extra in (map(given.extras.__getitem__, order.tolist()) if given.extras else ())
     ]

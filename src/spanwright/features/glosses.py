@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from spanwright.arrays import Floats, Ints, numbered, ranges
+from spanwright.arrays import Doubles, Floats, Ints, numbered, ranges
 from spanwright.bags import Bags, Table, score
 from spanwright.features.relations import folded_ids
 from spanwright.modelfile import Folder, require
@@ -14,13 +14,35 @@ from spanwright.simd import padded, rows
 from spanwright.strings import Strings
 from spanwright.tokenizer import Tokenizer
 
-_REACH, _STEM = 50, 5  # Words on each side; letters of a word that must agree
+REACH, _STEM = 50, 5  # Words on each side; letters of a word that must agree
 
 
-def _stems(words: Strings) -> tuple[Ints, list[str]]:
+def stems_of(words: Strings) -> tuple[Ints, list[str]]:
     ids, folded = folded_ids(words)
     numbers, stems = numbered([word[:_STEM] for word in folded])
     return numbers[ids], stems
+
+
+def stem_weights(stems: Sequence[str], ids: Ints, count: int) -> Doubles:
+    """From 0 to 1, given the distinct stems of each of `count` texts, end to end.
+
+    A stem weighs less the more texts have it, and the shorter it is: those say little.
+    """
+    sizes = np.array([len(s.encode(errors="replace")) * s[:1].isalnum() for s in stems])
+    rarity = np.log1p(count / np.bincount(ids, minlength=len(stems)).clip(1))
+    weights: Doubles = rarity * (np.minimum(sizes, _STEM) / _STEM) ** 2
+    return weights / max(weights.max(initial=0), 1e-9)
+
+
+def stems_in(glosses: Sequence[str]) -> tuple[Ints, Ints, list[str], Doubles]:
+    """Each gloss and stem that go together, in rising order; the stems; and their weights."""
+    words, bounds, _ = Tokenizer(hyphens=True, elisions=True).tokens(glosses)
+    ids, stems = stems_of(words)
+    texts, ids = np.divmod(
+        np.unique(np.arange(len(glosses)).repeat(np.diff(bounds)) * len(stems) + ids),
+        max(len(stems), 1),
+    )
+    return texts, ids, stems, stem_weights(stems, ids, len(glosses))
 
 
 @dataclass(eq=False)
@@ -33,24 +55,11 @@ class Glosses:
 
     @cached_property
     def _index(self) -> tuple[dict[str, int], Ints, Floats]:
-        """Each stem's number; sorted keys for a group and a stem; and after row 0, their weights.
-
-        A stem weighs less the more glosses have it, and the shorter it is: those say little.
-        """
-        words, bounds, _ = Tokenizer(hyphens=True, elisions=True).tokens(self.texts)
-        ids, stems = _stems(words)
-        texts, ids = np.divmod(
-            np.unique(np.arange(len(self.texts)).repeat(np.diff(bounds)) * len(stems) + ids),
-            max(len(stems), 1),
-        )
-        sizes = np.array([len(s.encode(errors="replace")) * s[0].isalnum() for s in stems])
-        weights = (
-            np.log1p(len(self.texts) / np.bincount(ids, minlength=len(stems)))
-            * (np.minimum(sizes, _STEM) / _STEM) ** 2
-        )
+        """Each stem's number; sorted keys for a group and a stem; after row 0, their weights."""
+        texts, ids, stems, weights = stems_in(self.texts)
         keys, places = np.unique(self.groups[texts] * len(stems) + ids, return_inverse=True)
         table = rows(1 + len(keys), padded(1 + int(self.columns.max())))
-        table[1 + places, self.columns[texts]] = weights[ids] / max(weights.max(initial=0), 1e-9)
+        table[1 + places, self.columns[texts]] = weights[ids]
         return {stem: n for n, stem in enumerate(stems)}, keys, table
 
     def overlaps(
@@ -58,11 +67,11 @@ class Glosses:
     ) -> Floats:
         """(focus, width): the weight of the distinct stems that context and gloss share."""
         number, keys, table = self._index
-        ids, stems = _stems(words)
+        ids, stems = stems_of(words)
         ids = np.array([number.get(stem, -1) for stem in stems], np.int64)[ids]
         runs = bounds.searchsorted(focus, "right")
-        starts = np.maximum(focus - _REACH, bounds[runs - 1])
-        sizes = np.minimum(focus + _REACH + 1, bounds[runs]) - starts
+        starts = np.maximum(focus - REACH, bounds[runs - 1])
+        sizes = np.minimum(focus + REACH + 1, bounds[runs]) - starts
         items, seen = np.arange(len(focus)).repeat(sizes), ids[ranges(starts, sizes)]
         wanted = groups[items].astype(np.int64) * len(number) + seen
         found = keys.searchsorted(wanted)

@@ -38,8 +38,9 @@ def recognises(head: list[str]) -> bool:
     return next((line for line in head if line.strip()), "").lstrip()[:2] in ('{"', "{}")
 
 
-def read(head: list[str], rest: Iterator[str], source: str, options: Reading) -> Iterator[Doc]:
-    for number, line in enumerate(chain(head, rest), 1):
+def records(lines: Iterable[str], source: str) -> Iterator[tuple[int, Any]]:
+    """The number and the value of each line that is not blank."""
+    for number, line in enumerate(lines, 1):
         if not line.strip():
             continue
         where = f"{source}:{number}"
@@ -54,7 +55,12 @@ def read(head: list[str], rest: Iterator[str], source: str, options: Reading) ->
             raise CorpusError(
                 f"{where}: this is not JSON ({problem}). Write one whole object on each line."
             ) from None
-        doc = from_record(record, where, options)
+        yield number, record
+
+
+def read(head: list[str], rest: Iterator[str], source: str, options: Reading) -> Iterator[Doc]:
+    for number, record in records(chain(head, rest), source):
+        doc = from_record(record, f"{source}:{number}", options)
         doc.source, doc.line = source, number
         yield doc
 

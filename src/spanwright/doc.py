@@ -95,12 +95,14 @@ class Layout:
     first_lines: list[int] = field(default_factory=list)
     other_lines: list[list[tuple[int, str]]] = field(default_factory=list)
     last_lines: list[str] = field(default_factory=list)  # After the file's last sentence
+    entity_fields: tuple[str, ...] | None = None  # Of CorefUD's mentions; () if not declared
 
 
 WORD = "word"
 CORRECTIONS = "corrections"  # The span layer whose labels replace their spans' text
 COREF = "coref"  # That of mentions, whose labels name their clusters
 LINKS = "links"  # That of mentions whose labels are ids in a knowledge base
+MENTIONS = (COREF, LINKS)  # Their spans nest and their labels are ids, so they make no tags.
 Label = str | int | float | bool
 
 
@@ -235,7 +237,9 @@ class Doc:
     @property
     def span_layer(self) -> str | None:
         """The name of the span layer that `spans` shows."""
-        return "spans" if "spans" in self.span_layers else next(iter(self.span_layers), None)
+        if "spans" in self.span_layers:
+            return "spans"
+        return next((name for name in self.span_layers if name not in MENTIONS), None)
 
     @property
     def spans(self) -> list[Span]:

@@ -150,7 +150,7 @@ def _suited(model: Model, doc: Doc) -> Annotator | None:
         return by_task["constituents"]
     if analyses.has_heads(doc) and "dependencies" in by_task:
         return by_task["dependencies"]
-    is_conllu = doc.layout and doc.layout.format == "conllu" and not doc.span_layers
+    is_conllu = doc.layout and doc.layout.format == "conllu" and not doc.span_layer
     if is_conllu and isinstance(model.tokenizer, Segmenter):
         return Segments()
     return next((by_task[task] for task in TASKS if task in by_task), None)
@@ -180,7 +180,7 @@ def _choose_layer(model: Model, doc: Doc, label: str | None) -> tuple[Annotator,
         return annotators[name], label
     tags = set(doc.token_layers.get(doc.find_layer(label or "") or "", doc.tags))
     of_spans = (
-        all(map(schemes.split_tag, tags)) if label and doc.find_layer(label) else doc.span_layers
+        all(map(schemes.split_tag, tags)) if label and doc.find_layer(label) else doc.span_layer
     )
     task = "spans" if of_spans else "tag"
     suitable = [a for a in annotators.values() if a.task == task] or list(annotators.values())

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
 from spanwright import spans
-from spanwright.doc import WORD, Doc, Layout
+from spanwright.doc import MENTIONS, WORD, Doc, Layout
 from spanwright.errors import CorpusError
 from spanwright.formats.blocks import (
     MARKER,
@@ -64,7 +64,7 @@ def write(docs: Iterable[Doc], options: Writing) -> Iterator[str]:
         columns = dict.fromkeys(layout.columns if layout else [WORD], doc.words)
         columns.update(doc.token_layers)
         for name, layer in doc.span_layers.items():
-            if layer.column not in columns:
+            if layer.column not in columns and name not in MENTIONS:
                 columns[_unused(name, columns)] = flattener.tags(doc, layer, options.scheme)
         if not names:
             names = list(columns)

@@ -9,8 +9,9 @@ from typing import cast
 import numpy as np
 
 from spanwright import spans
-from spanwright.doc import WORD, Doc, Layout, align, pairs
+from spanwright.doc import MENTIONS, WORD, Doc, Layout, align, pairs
 from spanwright.errors import CorpusError, counted, quoted
+from spanwright.formats import corefud
 from spanwright.formats.blocks import Block, comments, documents, fill, render, starts_document
 from spanwright.formats.options import Reading, Writing
 from spanwright.formats.surface import BLANKS, token_bounds, token_places
@@ -129,7 +130,9 @@ def read(head: list[str], rest: Iterator[str], source: str, options: Reading) ->
     has_entities = any(_ENTITY.search(row[_MISC]) for row in rows)
     only_xpos = {row[_UPOS] for row in rows} == {"_"} != {row[_XPOS] for row in rows}
     layout = Layout("conllu", FIELDS, "xpos" if only_xpos else "upos")
-    for group in documents(_blocks(chain(head, rest), source), any(map(starts_document, head))):
+    fields = corefud.declared(head)
+    marked = fields is not None or any(map(starts_document, head))
+    for group in documents(_blocks(chain(head, rest), source), marked):
         surfaces = [_surface(block, source) for block in group if block.rows]
         doc = Doc.from_sentences(surface[:2] for surface in surfaces)
         doc.forms = [row[1] for block in group for row in block.rows]
@@ -144,7 +147,12 @@ def read(head: list[str], rest: Iterator[str], source: str, options: Reading) ->
         del doc.token_layers["id"]
         check_heads(doc)
         misc = doc.token_layers["misc"]
-        has_entities = has_entities or bool(_ENTITY.search("|".join(misc)))
+        items = "|".join(misc)
+        if fields is not None or "Entity=(" in items:
+            fields = corefud.declared(line for _, line in group[0].others) or fields or ()
+            doc.span_layers |= corefud.layers(doc, fields or corefud.USUAL)
+            cast(Layout, doc.layout).entity_fields = fields
+        has_entities = has_entities or bool(_ENTITY.search(items))
         if has_entities:
             doc.token_layers[_IN_MISC] = [m[1] if (m := _ENTITY.search(x)) else "O" for x in misc]
             cast(Layout, doc.layout).span_column = _IN_MISC
@@ -188,10 +196,12 @@ def _new_lines(doc: Doc, number: int) -> tuple[list[list[tuple[int, str]]], list
 
 def write(docs: Iterable[Doc], options: Writing) -> Iterator[str]:
     """Layers named like a field fill it. Spans and other layers go in MISC."""
-    flattener = spans.Flattener()
+    flattener, mentions = spans.Flattener(), corefud.Writer()
     for number, doc in enumerate(docs, 1):
         bounds, layers = doc.sentence_bounds.tolist(), dict(doc.token_layers)
         for name, layer in doc.span_layers.items():
+            if name in MENTIONS:
+                continue
             tags = layers.pop(layer.column or "", None) or flattener.tags(
                 doc, layer, options.scheme
             )
@@ -205,6 +215,7 @@ def write(docs: Iterable[Doc], options: Writing) -> Iterator[str]:
             layers.setdefault("misc", misc)
             if doc.tag_layer in layers.keys() - FIELDS and "xpos" not in layers:
                 layers["xpos"] = layers.pop(doc.tag_layer or "")
+        layers["misc"], others = mentions.spell(doc, layers["misc"], others)
         if "NER" in layers:
             layers["misc"] = [_ENTITY.sub("", old).strip("|") or "_" for old in layers["misc"]]
         for name in [name for name in layers if name not in FIELDS]:

@@ -5,7 +5,7 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 from spanwright.arrays import Ints, bounds_of
-from spanwright.doc import Doc
+from spanwright.doc import MENTIONS, Doc
 from spanwright.errors import CorpusError, counted, quoted
 from spanwright.schemes import split_tag
 from spanwright.spans import locate, sentence_bounds
@@ -64,7 +64,7 @@ def _layers(docs: Sequence[Doc], of_spans: bool) -> dict[str, _Layer]:
             labels = {part[1] for part in parts if part} if of_spans else set(tags)
             layers[name] = _Layer(tags, labels, name in docs[0].token_scores)
     for name, first in docs[0].span_layers.items() if of_spans else ():
-        if first.column is None:
+        if first.column is None and name not in MENTIONS:
             found = [span for doc in docs if name in doc.span_layers for span in doc.spans_in(name)]
             is_scored = any(span.score is not None for span in found)
             layers[name] = _Layer([s[:4] for s in found], {s.label for s in found}, is_scored)

@@ -187,7 +187,7 @@ class Writer:
             for mention in mentions:
                 mention.cluster = names[mention.cluster]
         used = (name for mention in mentions for name in mention.fields if name not in _IDS)
-        fields = tuple(dict.fromkeys((*(same_clusters and fields or USUAL), *used)))
+        fields = tuple(dict.fromkeys((*((same_clusters and fields) or USUAL), *used)))
         stale = ("Entity=",) if same_clusters else ("Entity=", "Bridge=", "SplitAnte=")
 
         def cleared(line: str) -> str:

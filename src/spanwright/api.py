@@ -21,11 +21,13 @@ from spanwright.jobs import (
     dependencies,
     language,
     lemmas,
+    linking,
     restoring,
     segmenting,
     senses,
     tagging,
 )
+from spanwright.jobs.knowledge import Knowledge
 from spanwright.jobs.marked_words import Inventory
 from spanwright.pipeline import Model
 from spanwright.tasks import lists
@@ -41,6 +43,7 @@ _TRAINERS: dict[str, Callable[..., Model]] = {
     "sense": senses.train,
     "segment": segmenting.train,
     "lemma": lemmas.train,
+    "link": linking.train,
     "dependencies": dependencies.train,
     "pipeline": dependencies.train_pipeline,
     "lm": language.train,
@@ -79,6 +82,7 @@ def train(
     weighting: str | None = None,
     conditions: Rules | None = None,
     inventory: Inventory | None = None,
+    kb: Knowledge | None = None,
     tagger: Model | files.PathLike | None = None,
     parser: Model | files.PathLike | None = None,
     restore: str | None = None,
@@ -133,20 +137,26 @@ def rules(
     conditions: Rules | None = None,
     multilabel: bool = False,
     inventory: Inventory | None = None,
+    kb: Knowledge | None = None,
     grammar: Grammar | files.PathLike | None = None,
+    encoding: str | None = None,
 ) -> Model:
     """A model that needs no training.
 
     gazetteer, patterns  mark the spans that they match
     conditions           label a text by the first rule that holds or, with `multilabel`, by all
     inventory            chooses the sense whose gloss shares most with a word's context
+    kb, encoding         links mentions to the entities of a knowledge base
     grammar              parses with a CFG or PCFG: a Grammar, its text or its file
     """
     finds_spans = gazetteer is not None or patterns is not None
-    if finds_spans + sum(kind is not None for kind in (conditions, inventory, grammar)) != 1:
+    if finds_spans + sum(kind is not None for kind in (conditions, inventory, kb, grammar)) != 1:
         raise SpanwrightError(
-            "give one kind of rules: a gazetteer and patterns, conditions, inventory or grammar."
+            "give one kind of rules: a gazetteer and patterns, conditions, inventory, kb or "
+            "grammar."
         )
+    if encoding is not None and kb is None:
+        raise SpanwrightError("only kb takes an encoding. Save other rules as UTF-8.")
     if conditions is not None:
         layer = "labels" if multilabel else "label"
         return Model(
@@ -154,6 +164,8 @@ def rules(
         )
     if multilabel:
         raise SpanwrightError("only conditions take multilabel. Leave it out.")
+    if kb is not None:
+        return linking.from_knowledge(kb, encoding)
     if grammar is not None:
         return constituents.from_grammar(grammar)
     if inventory is not None:

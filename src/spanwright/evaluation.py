@@ -18,6 +18,7 @@ from spanwright.jobs import (
     classifying,
     language,
     lemma_scores,
+    link_scores,
     restoring,
     senses,
     tree_scores,
@@ -42,7 +43,7 @@ from spanwright.tokenizer.segmenter import Segmenter
 #   suits(doc)                                whether a gold Doc is plainly for this task
 #   evaluate(model, annotator, docs, given)   `given` is one of its GIVEN, whose first is usual
 #   score(gold, predicted)                    of two lists of Docs
-_OWN: dict[str, ModuleType] = {}
+_OWN: dict[str, ModuleType] = {"link": link_scores}
 _READERS = ("classify", "sense", "lm")  # Tasks that read their data in their own way
 
 

@@ -45,6 +45,7 @@ def train(
     patterns: opt.Patterns = None,
     conditions: opt.Conditions = None,
     inventory: opt.Inventory = None,
+    kb: opt.Kb = None,
     tagger: Annotated[
         str | None, _of_choices("MODEL", "sense: carry this tagger, such as en.")
     ] = None,
@@ -107,6 +108,7 @@ def train(
             *inputs,
             *(conditions or []),
             inventory,
+            kb,
             tagger,
             parser,
             confusable,
@@ -127,7 +129,7 @@ def train(
             iterations=iterations, trigrams=trigrams, unlabelled=unlabelled, dictionary=dictionary,
             text_column=text_column, conditions=conditions, inventory=inventory, tagger=tagger,
             restore=restore, confusable=confusable, multilabel=multilabel, weighting=weighting,
-            credits=credit or (), threads=threads, seed=seed,
+            credits=credit or (), threads=threads, seed=seed, kb=kb,
             parser=parser, vertical=vertical, horizontal=horizontal,
             format=format, encoding=encoding, offsets=offsets,
         )  # fmt: skip
@@ -146,13 +148,15 @@ def rules(
         bool, Option("--multilabel", help="Give the label of every condition that holds.")
     ] = False,
     inventory: opt.Inventory = None,
+    kb: opt.Kb = None,
     grammar: grammars.GrammarFile = None,
+    encoding: opt.Encoding = None,
 ) -> None:
-    """Make a model from gazetteers, patterns, conditions, glosses or a grammar, untrained."""
-    inputs = [*(gazetteer or []), *(patterns or []), *(conditions or []), inventory, grammar]
+    """Make a model from gazetteers, patterns, conditions, glosses, entities or a grammar."""
+    inputs = [*(gazetteer or []), *(patterns or []), *(conditions or []), inventory, kb, grammar]
     opt.check_output(output, inputs, is_model=True)
     with terminal.progress_bars():
         sw.rules(
             gazetteer=gazetteer, patterns=patterns, conditions=conditions, multilabel=multilabel,
-            inventory=inventory, grammar=grammar,
+            inventory=inventory, kb=kb, grammar=grammar, encoding=encoding,
         ).save(output)  # fmt: skip

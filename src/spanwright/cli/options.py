@@ -120,6 +120,14 @@ Inventory = Annotated[
         metavar="FILE", help="sense: a table of word, sense and gloss.", rich_help_panel=_FEATURES
     ),
 ]
+Kb = Annotated[
+    str | None,
+    Option(
+        metavar="FILE",
+        help="link: a table or JSONL of id, name, aliases, description and count.",
+        rich_help_panel=_FEATURES,
+    ),
+]
 Models = Annotated[
     list[str] | None,
     Option("-m", "--model", metavar="MODEL", help="Repeat to run several. Default: en."),

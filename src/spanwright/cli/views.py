@@ -27,6 +27,7 @@ _SHOWN = 8  # Labels or confusions in a list
 _OWN = {
     "lm": "language",
     "lemma": "lemma",
+    "link": "link",
     "constituents": "grammars",
     **dict.fromkeys(("segment", "pipeline", "dependencies"), "ud"),
 }
@@ -175,6 +176,10 @@ def _show_labels(report: "Report") -> None:
         ("Label", "Precision", "Recall", "F1", "Gold"),
         numbers=1,
     )
+    show_confusions(report)
+
+
+def show_confusions(report: "Report") -> None:
     if confusions := report.confusions[:_SHOWN]:
         print()
         rows = (

@@ -5,6 +5,7 @@ from spanwright.tasks.base import Annotator
 from spanwright.tasks.charts import GrammarParser, PcfgParser
 from spanwright.tasks.classify import Classifier, RuleClassifier
 from spanwright.tasks.dependencies import DependencyParser, ReducedParser
+from spanwright.tasks.link.linker import Linker
 from spanwright.tasks.lm import LanguageModel
 from spanwright.tasks.ranker import FeatureTagger, Lemmatiser
 from spanwright.tasks.restorers import RESTORERS
@@ -17,6 +18,7 @@ from spanwright.tasks.tag import Tagger
 
 TASKS: dict[str, type[SequenceAnnotator]] = {"tag": Tagger, "spans": SpanFinder}
 _OTHERS = (
+    Linker,
     RuleAnnotator, Classifier, RuleClassifier, SenseChooser, LanguageModel, Segments, Lemmatiser,
     FeatureTagger, DependencyParser, ReducedParser, GrammarParser, PcfgParser,
 )  # fmt: skip

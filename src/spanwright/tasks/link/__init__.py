@@ -1,0 +1,1 @@
+"""The task `link`: mentions get ids in a knowledge base, or none. See docs/linking.md."""

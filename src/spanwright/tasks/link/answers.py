@@ -5,9 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from spanwright.arrays import Flags, Floats, Ints
-from spanwright.tasks.link.atoms import case_changes
-from spanwright.tasks.link.candidates import Hits
-from spanwright.tasks.link.tally import places_in
+from spanwright.tasks.link.candidates import LOWERED, Hits
+from spanwright.tasks.link.tally import joined, places_in, run_starts
 from spanwright.tasks.link.text import Mentions, Text, any_within
 from spanwright.tasks.link.usage import Usage
 
@@ -28,7 +27,7 @@ class Answers(NamedTuple):
     def through_clusters(self, given: Mentions) -> "Answers":
         """A mention without an entity takes the one that its cluster is surest of in all."""
         linked = np.flatnonzero((self.given >= 0) & (self.entities >= 0))
-        clusters, is_open = given.labels.copy(), np.ones(len(given.labels), np.bool_)
+        clusters, is_open = given.labels, np.ones(len(given.labels), np.bool_)
         is_open[self.given[linked]] = False
         linked = linked[clusters[self.given[linked]] >= 0]
         if not len(linked):
@@ -42,8 +41,7 @@ class Answers(NamedTuple):
         inherited = self.take(linked[order][leaders[heirs]])._replace(
             starts=given.starts[heirs], ends=given.ends[heirs], given=heirs
         )
-        kept = self.take(~np.isin(self.given, heirs))
-        return Answers(*map(np.concatenate, zip(kept, inherited, strict=True)))
+        return joined(self.take(~np.isin(self.given, heirs)), inherited)
 
     def settled(self, text: Text) -> "Answers":
         """In order. A found link gives way to a given or surer one that it clashes with."""
@@ -72,11 +70,11 @@ def most_frequent(text: Text, usage: Usage, given: Mentions | None) -> Answers:
     hits = Hits.of(text, usage, matches)
     keys, places = text.key(hits.starts, hits.ends), np.full(len(hits.starts), -1)
     links, unlinked = usage.uses(hits.forms, hits.entities, given is not None)
-    fits = (links >= unlinked) & ((links > 0) | (case_changes(text, usage, hits) < 2))
+    fits = (links >= unlinked) & ((links > 0) | (hits.changes < LOWERED))
     if given is not None:
         places = places_in(text.key(given.starts, given.ends), keys)
         fits &= places >= 0
     order = np.flatnonzero(fits)[np.lexsort((-links[fits], keys[fits]))]
-    best = order[np.diff(keys[order], prepend=-1) != 0]
+    best = order[run_starts(keys[order])]
     found = Answers(*hits[:3], np.ones(len(keys), np.float32), places, places).take(best)
     return found if given is None else found.through_clusters(given).settled(text)

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from spanwright.arrays import Doubles, Ids, Ints
-from spanwright.tasks.link.candidates import Candidates, CommonWords, Hits
-from spanwright.tasks.link.knowledge import KINDS, LISTED, PART
+from spanwright.tasks.link.candidates import CHANGES, LOWERED, Candidates, CommonWords, Hits
+from spanwright.tasks.link.knowledge import KINDS, LISTED
 from spanwright.tasks.link.tally import Tally, greatest, places_in
-from spanwright.tasks.link.text import CAPITALISED, CAPITALS, CASELESS, SMALL, Mentions, Text
+from spanwright.tasks.link.text import CAPITALISED, SMALL, Mentions, Text
 from spanwright.tasks.link.usage import Usage
 
 _YES = ("no", "yes")
@@ -27,7 +27,7 @@ VALUES: dict[str, Sequence[str]] = {
     "alias": KINDS,
     "length": ("1", "2", "3", "4+"),
     "shape": _SHAPES,
-    "case": ("as listed", "raised", "lowered", "not all capitals"),
+    "case": CHANGES,
     "also_small": _YES,  # The document has this one word in lower case too.
     "in_longer": _YES,  # The alias is part of a longer name.
     "in_smaller": _YES,  # It belongs to a smaller mention.
@@ -92,25 +92,14 @@ def _overlaps(name: str, overlaps: Doubles, groups: Ints) -> dict[str, Ints]:
     }
 
 
-def case_changes(text: Text, usage: Usage, hits: Hits) -> Ints:
-    """The atom `case`. In a document without capitals, case says nothing."""
-    case, listed = text.case(hits.starts, hits.ends), usage.base.cases[hits.pairs]
-    is_cased = text.capitalised(text.doc_bounds[:-1], text.doc_bounds[1:]) > 0
-    agrees = (listed >> case & 1 > 0) | (hits.kinds == PART) | (case == CASELESS)
-    is_acronym = listed == 1 << CAPITALS
-    is_lowered = (case == SMALL) & is_cased[text.docs[hits.starts]]
-    return np.select([agrees, is_acronym, is_lowered], [0, 3, 2], 1)
-
-
 def _of_hits(text: Text, usage: Usage, hits: Hits) -> dict[str, np.ndarray]:
     """The atoms that do not depend on the mention around an alias."""
     starts, ends, entities = hits[:3]
     lengths, docs, is_name = ends - starts, text.docs[starts], hits.are_names(text)
-    changes = case_changes(text, usage, hits)
     small = np.unique((text.docs * text.size + text.folded)[text.cases == SMALL])
     is_small = places_in(small, docs * text.size + text.folded[starts]) >= 0
     # reach[t] is the end of the longest name or phrase that starts at t, or before it.
-    is_firm = is_name | ((hits.kinds == LISTED) & (changes < 2))
+    is_firm = is_name | ((hits.kinds == LISTED) & (hits.changes < LOWERED))
     reach = np.zeros(text.size + 1, np.int64)
     np.maximum.at(reach, starts[is_firm] + 1, ends[is_firm])
     reach = np.maximum.accumulate(reach)
@@ -123,7 +112,7 @@ def _of_hits(text: Text, usage: Usage, hits: Hits) -> dict[str, np.ndarray]:
         "alias": hits.kinds,
         "length": lengths.clip(max=4) - 1,
         "shape": np.where(is_initial, _FIRST_CAPITAL, case),
-        "case": changes,
+        "case": hits.changes,
         "also_small": is_small & (lengths == 1) & (case != SMALL),
         "in_longer": (reach[starts] >= ends) | (reach[starts + 1] > ends),
         "prior": _shares(usage.base.priors[hits.pairs], 1.0),

@@ -9,14 +9,25 @@ import numpy as np
 from spanwright.arrays import Flags, Ints
 from spanwright.modelfile import Folder, require
 from spanwright.strings import Strings
-from spanwright.tasks.link.knowledge import PART, SEEN
-from spanwright.tasks.link.tally import ranks, spread
-from spanwright.tasks.link.text import CAPITALISED, Mentions, Text, any_within
+from spanwright.tasks.link.knowledge import ABBREVIATION, PART, SEEN
+from spanwright.tasks.link.tally import joined, ranks, run_starts, spread
+from spanwright.tasks.link.text import (
+    CAPITALISED,
+    CAPITALS,
+    CASELESS,
+    SMALL,
+    Mentions,
+    Text,
+)
 from spanwright.tasks.link.usage import Usage, forms_of
 
 _MOST_BEARERS = 8  # Entities that one part of a name may stand for in a document
+_LONGEST_PARTED = 3  # Words of a name whose first or last may stand for it
 _FARTHEST = 12  # Words of a mention that may come before its alias
+_MOST_LOWERED = 3  # Entities of a name that is written as an ordinary word
 OPENS, CLOSES = 1, 2
+CHANGES = ("as listed", "raised", "lowered", "not all capitals")
+AS_LISTED, RAISED, LOWERED, NOT_CAPITALS = range(len(CHANGES))
 
 
 @dataclass(eq=False)
@@ -48,18 +59,28 @@ class Hits(NamedTuple):
     starts: Ints
     ends: Ints
     entities: Ints
-    pairs: Ints  # For a part of a name, the pair of the whole
+    pairs: Ints  # For a short form, the pair of the long one
     kinds: Ints
-    forms: Ints  # For a part, -1
+    forms: Ints  # For a short form, -1
+    changes: Ints  # Of case. In a document without capitals, no alias counts as lowered.
 
     @classmethod
     def of(cls, text: Text, usage: Usage, matches: Mentions) -> "Hits":
         allowed, bounds = usage.menus
         items, places = spread(bounds[matches.labels], bounds[matches.labels + 1])
-        base, pairs = usage.base, allowed[places]
+        base, pairs, case = usage.base, allowed[places], text.case(matches.starts, matches.ends)
+        is_cased = text.capitalised(text.doc_bounds[:-1], text.doc_bounds[1:]) > 0
+        is_small = (case == SMALL) & is_cased[text.docs[matches.starts]]
+        listed, case = base.cases[pairs], case.astype(np.uint8)[items]
+        agrees = (listed >> case & 1 > 0) | (case == CASELESS)
+        is_likely = places < (bounds[matches.labels] + _MOST_LOWERED)[items]
+        is_kept = agrees | is_likely | ~is_small[items]
+        items, pairs = items[is_kept], pairs[is_kept]
+        tests = [agrees[is_kept], listed[is_kept] == 1 << CAPITALS, is_small[items]]
         return cls(
             matches.starts[items], matches.ends[items], base.entities[pairs], pairs,
             base.kinds[pairs].astype(np.int64), forms_of(text, matches)[items],
+            np.select(tests, [AS_LISTED, NOT_CAPITALS, LOWERED], RAISED),
         )  # fmt: skip
 
     def take(self, chosen: Ints | Flags) -> "Hits":
@@ -71,31 +92,40 @@ class Hits(NamedTuple):
         is_listed = (self.kinds < SEEN) & (text.capitalised(self.starts, self.ends) > 0)
         return is_listed | (ends & (self.kinds == SEEN) & (self.ends - self.starts > 1))
 
-    def with_parts(self, text: Text) -> "Hits":
-        """Where a document has "Ada Lovelace", its "Ada" and "Lovelace" may stand for her too."""
-        whole = self.take(self.are_names(text) & (self.ends - self.starts > 1))
-        tokens = np.concatenate([whole.starts, whole.ends - 1])
-        sources = np.tile(np.arange(len(whole.starts)), 2)
-        words = text.docs * text.size + text.types
-        order = np.lexsort((whole.entities[sources], words[tokens]))
-        keys, sources = words[tokens[order]], sources[order]
-        is_new = (np.diff(keys, prepend=-1) != 0) | (
-            np.diff(whole.entities[sources], prepend=-1) != 0
-        )
-        keys, sources = keys[is_new], sources[is_new]
-        is_few = ranks(keys) < _MOST_BEARERS
-        keys, sources = keys[is_few], sources[is_few]
+    def with_short_forms(self, text: Text) -> "Hits":
+        """Add the words that a document itself makes aliases: "Lovelace" if it has "Ada Lovelace",
+        and "WHO" if it has "World Health Organization (WHO)".
+        """
+        lengths = self.ends - self.starts
+        whole = self.take(self.are_names(text) & (lengths > 1) & (lengths <= _LONGEST_PARTED))
+        brackets = np.append(text.numbered_by({"(": 1, ")": 2}), [0, 0, 0])
+        defined = self.take((brackets[self.ends] == 1) & (brackets[self.ends + 2] == 2))
+        defined = defined.take((text.cases[defined.ends + 1] == CAPITALS) & (defined.kinds < SEEN))
+        initials = text.initials
+        defined = defined.take(initials[defined.starts] == initials[defined.ends + 1])
         is_alone = Mentions(*whole[:3]).coverage(text.size)[:-1] == 0
-        free = np.flatnonzero((text.cases == CAPITALISED) & is_alone)
-        items, places = spread(
-            keys.searchsorted(words[free]), keys.searchsorted(words[free], "right")
-        )
-        parts = whole.take(sources[places])._replace(
-            starts=free[items], ends=free[items] + 1, kinds=np.full(len(items), PART),
-            forms=np.full(len(items), -1),
+        every = joined(
+            self,
+            joined(whole, whole)._repeated(
+                text, np.append(whole.starts, whole.ends - 1), PART,
+                is_alone & (text.cases == CAPITALISED),
+            ),
+            defined._repeated(text, defined.ends + 1, ABBREVIATION, text.cases == CAPITALS),
         )  # fmt: skip
-        every = Hits(*map(np.concatenate, zip(self, parts, strict=True)))
         return every.take(every.starts.argsort(kind="stable"))
+
+    def _repeated(self, text: Text, tokens: Ints, kind: int, allowed: Flags) -> "Hits":
+        """Each hit again, wherever its document has the word that is at its token."""
+        words = text.docs * text.size + text.types
+        order = np.lexsort((self.entities, words[tokens]))
+        order = order[run_starts(words[tokens[order]]) | run_starts(self.entities[order])]
+        order = order[ranks(words[tokens[order]]) < _MOST_BEARERS]
+        keys, free = words[tokens[order]], np.flatnonzero(allowed)
+        items, places = spread(*(keys.searchsorted(words[free], x) for x in ("left", "right")))
+        return self.take(order[places])._replace(
+            starts=free[items], ends=free[items] + 1, kinds=np.full(len(items), kind),
+            forms=np.full(len(items), -1), changes=np.full(len(items), AS_LISTED),
+        )  # fmt: skip
 
 
 class Candidates(NamedTuple):
@@ -118,25 +148,20 @@ class Candidates(NamedTuple):
 
     @classmethod
     def around(cls, text: Text, hits: Hits, common: CommonWords, taken: Mentions) -> "Candidates":
-        """Each hit that touches nothing `taken`, alone and with the words that may join it."""
+        """Each hit that cuts nothing `taken`, alone and with the words that may join it."""
         edges = np.append(common.edges[text.numbered_by(common.numbers)], 0)
         opens = (edges[hits.starts - 1] & OPENS > 0) & ~text.opens[hits.starts]
         closes = (edges[hits.ends] & CLOSES > 0) & ~text.opens[hits.ends]
         way, places = np.stack([np.ones_like(opens), opens, closes, opens & closes]).nonzero()
         starts, ends = hits.starts[places] - way % 2, hits.ends[places] + way // 2
         every = cls(starts, ends, places, np.full(len(places), -1))
-        return every.take(~any_within(taken.coverage(text.size) > 0, starts, ends))
+        cuts = taken._replace(starts=taken.starts + 1).coverage(text.size) > 0
+        return every.take(~cuts[starts] & ~cuts[ends])
 
     def grouped(self, text: Text, hits: Hits) -> tuple["Candidates", Ints]:
         """In order, with each entity's longest hit; and the bounds of the mentions."""
         mine = hits.take(self.hits)
         keys = 2 * text.key(self.starts, self.ends) + (self.given < 0)
         order = np.lexsort((mine.kinds, mine.starts - mine.ends, mine.entities, keys))
-        is_first = np.diff(keys[order], prepend=-1) != 0
-        order = order[is_first | (np.diff(mine.entities[order], prepend=-1) != 0)]
-        firsts = np.flatnonzero(np.diff(keys[order], prepend=-1))
-        return self.take(order), np.append(firsts, len(order))
-
-
-def joined(*some: Candidates) -> Candidates:
-    return Candidates(*map(np.concatenate, zip(*some, strict=True)))
+        order = order[run_starts(keys[order]) | run_starts(mine.entities[order])]
+        return self.take(order), np.append(np.flatnonzero(run_starts(keys[order])), len(order))

@@ -16,8 +16,8 @@ from spanwright.tasks.link.profiles import Profiles
 from spanwright.tasks.link.tally import greatest, ranks
 from spanwright.tasks.link.text import Mentions, Text, case_of
 
-KINDS = ("listed", "shortened", "from training", "part of a name")
-LISTED, SHORTENED, SEEN, PART = range(len(KINDS))
+KINDS = ("listed", "shortened", "from training", "part of a name", "abbreviation")
+LISTED, SHORTENED, SEEN, PART, ABBREVIATION = range(len(KINDS))
 _MOST_CANDIDATES = 64  # Of one alias, apart from those in training
 _QUALIFIER = re.compile(r" \(.*\)$|, .*")  # Mercury (planet); Paris, Texas
 
@@ -122,9 +122,8 @@ class KnowledgeBase:
         require((entities < len(ids.offsets)).all(), "an alias's entity is out of range")
         require(((kinds <= SEEN) & (priors >= 0) & (priors <= 1)).all(), "an alias is wrong")
         descriptions = Profiles.load(folder.folder("descriptions"), len(ids.offsets))
-        return cls(
-            ids, names, descriptions, names.types.repeat(counts), entities, kinds, cases, priors
-        )
+        aliases = names.types.repeat(counts)
+        return cls(ids, names, descriptions, aliases, entities, kinds, cases, priors)
 
 
 def _pairs(

@@ -20,7 +20,8 @@ from spanwright.tasks.candidates import CandidateScorer, best_of
 from spanwright.tasks.link import queries
 from spanwright.tasks.link.answers import Answers
 from spanwright.tasks.link.atoms import atoms_of, sizes_of, spelled
-from spanwright.tasks.link.candidates import Candidates, CommonWords, Hits, joined
+from spanwright.tasks.link.candidates import Candidates, CommonWords, Hits
+from spanwright.tasks.link.tally import joined
 from spanwright.tasks.link.text import Mentions, Text, any_within, given_mentions
 from spanwright.tasks.link.usage import Usage
 from spanwright.tokenizer import Tokenizer
@@ -77,8 +78,8 @@ class Linker(Annotator):
         return replace(self, recall=recall)
 
     def _scored(self, text: Text, given: Mentions, named: Mentions | None) -> Scored:
-        """Aliases are sought outside the `named` entities. With None, only in what is given."""
-        hits = Hits.of(text, self.usage, self.usage.base.matches(text)).with_parts(text)
+        """Aliases are sought, but not inside `named` entities; with None, only in the given."""
+        hits = Hits.of(text, self.usage, self.usage.base.matches(text)).with_short_forms(text)
         found = Candidates.inside(hits, given)
         if named is not None:
             more = Candidates.around(text, hits, self.common, named)

@@ -9,11 +9,13 @@ from spanwright.tasks.candidates import CandidateScorer
 from spanwright.tasks.link.atoms import VALUES
 
 _HALF = 30  # Training candidates with a feature that halve its rule's weight
+# Added to a trained model's found and given mentions: F1 is best if links under even odds count.
+_LEANING = (0.75, 0.25)
 
 # A weight for each of an atom's VALUES. None scores 0.
 _RULES: dict[str, tuple[float, ...]] = {
     "mention": (2.25, 3.5),
-    "alias": (0, -0.5, -0.5, -1.5),
+    "alias": (0, -0.5, -0.5, -2.5, 0.5),
     "length": (0, 1.5, 2, 2),
     "case": (0, -0.25, -3.25, -5),
     "also_small": (0, -1.75),
@@ -31,7 +33,7 @@ _RULES: dict[str, tuple[float, ...]] = {
     "words_after": (0, -2, -4, -6, -8, -10),
     "other_capitals": (0, -2, -3, -4, -4, -4),
     "shape_before": (0, -1.5, -1, 0, 0, 0),
-    "shape_after": (0, -2.5, -1, 0, 0, 0),
+    "shape_after": (0, -3, -1, 0, 0, 0),
 }
 
 
@@ -42,7 +44,8 @@ def with_rules(tuples: Tuples, atoms: Ids, learned: CandidateScorer | None) -> C
         template, values = tuples.templates.index(atom), np.arange(len(rule), dtype=np.int32)
         features.append(tuples.features(values[:, None].repeat(atoms.shape[1], 1), template)[:, 0])
         counts = np.bincount(atoms[:, list(VALUES).index(atom)], minlength=len(rule))
-        weights.append(np.rint(128 * np.array(rule) * _HALF / (_HALF + counts)) / 128)
+        leaning = np.array(_LEANING if learned and atom == "mention" else 0)
+        weights.append(np.rint(128 * np.array(rule) * _HALF / (_HALF + counts)) / 128 + leaning)
     if learned:
         features.append(learned.known.features)
         weights.append(learned.weights[1:])

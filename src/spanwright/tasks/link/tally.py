@@ -1,11 +1,23 @@
-"""Counts of whole numbers, and lookups among sorted keys."""
+"""Counts of whole numbers, and other idioms of sorted keys."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from spanwright.arrays import Ints, ranges
+from spanwright.arrays import Flags, Ints, ranges
 from spanwright.modelfile import Folder, require
+
+T = TypeVar("T", bound=tuple[Any, ...])
+
+
+def joined(*tables: T) -> T:
+    """Named tuples of columns, end to end."""
+    return type(tables[0])(*map(np.concatenate, zip(*tables, strict=True)))
+
+
+def run_starts(keys: Ints) -> Flags:
+    """Which keys differ from the one before. None is below 0."""
+    return np.not_equal(np.diff(keys, prepend=-1), 0)
 
 
 def places_in(keys: Ints, wanted: Ints) -> Ints:

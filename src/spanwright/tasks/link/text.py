@@ -12,6 +12,7 @@ from spanwright.doc import COREF, pairs
 from spanwright.features.glosses import stems_of
 from spanwright.features.relations import folded_ids
 from spanwright.tasks.batch import Batch
+from spanwright.tasks.link.tally import joined
 
 SMALL, CAPITALISED, CAPITALS, CASELESS = range(4)
 ENTITY_LAYERS = ("spans", "entities")
@@ -41,6 +42,11 @@ class Text:
     def stems(self) -> tuple[Ints, list[str]]:
         ids, stems = stems_of(self._distinct)
         return ids[self.types], stems
+
+    @property
+    def initials(self) -> Ints:
+        """A number for each word's first letter, in any case."""
+        return numbered([word[:1] for word in self.spellings])[0][self.folded]
 
     def numbered_by(self, numbers: dict[str, int]) -> Ints:
         """Each word's number in lower case, or 0."""
@@ -76,9 +82,9 @@ class Mentions(NamedTuple):
         return cls(tokens[:, 0], tokens[:, 1], np.full(len(tokens), -1))
 
     @classmethod
-    def joined(cls, text: Text, *some: "Mentions") -> "Mentions":
+    def merged(cls, text: Text, *some: "Mentions") -> "Mentions":
         """In order. Of those that have one place, the first counts."""
-        every = cls(*map(np.concatenate, zip(*some, strict=True)))
+        every = joined(*some)
         return every.take(np.unique(text.key(every.starts, every.ends), return_index=True)[1])
 
     def take(self, chosen: Ints | Flags) -> "Mentions":
@@ -115,4 +121,4 @@ def given_mentions(batch: Batch, text: Text) -> tuple[Mentions, Mentions]:
     numbers = text.docs[clustered.starts] * len(clusters) + clustered.labels
     named, _ = layer_mentions(batch, ENTITY_LAYERS)
     named = named._replace(labels=np.full(len(named.starts), -1))
-    return Mentions.joined(text, clustered._replace(labels=numbers), named), named
+    return Mentions.merged(text, clustered._replace(labels=numbers), named), named

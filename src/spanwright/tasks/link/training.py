@@ -11,16 +11,16 @@ from spanwright.learn.candidates import Schedule
 from spanwright.tasks.batch import Batch
 from spanwright.tasks.candidates import CandidateScorer
 from spanwright.tasks.link.atoms import TEMPLATES, atoms_of, sizes_of
-from spanwright.tasks.link.candidates import CLOSES, OPENS, Candidates, CommonWords, Hits, joined
+from spanwright.tasks.link.candidates import CLOSES, OPENS, Candidates, CommonWords, Hits
 from spanwright.tasks.link.knowledge import Entry, KnowledgeBase
 from spanwright.tasks.link.linker import Linker
 from spanwright.tasks.link.rules import with_rules
-from spanwright.tasks.link.tally import places_in
+from spanwright.tasks.link.tally import joined, places_in
 from spanwright.tasks.link.text import Mentions, Text, given_mentions, layer_mentions
 from spanwright.tasks.link.usage import Usage
 
 NO_ENTITY = frozenset(("", "NIL", "--NME--"))  # How corpora label a mention that has none
-SCHEDULE = Schedule(passes=6, rate=0.1, dropout=0.1, least=2, refusing=True)
+SCHEDULE = Schedule(passes=5, rate=0.1, dropout=0.25, least=2, refusing=True)
 _FOLDS = 8
 _LONGEST_ALIAS = 8  # Words of a training mention
 _COMMON_WORDS = 500
@@ -58,7 +58,7 @@ def _examples(
     text: Text, usage: Usage, common: CommonWords, matches: Mentions, gold: Mentions
 ) -> tuple[Ids, Ints, Floats]:
     """Atoms, group sizes and costs: of the gold mentions as given, and of all that are found."""
-    hits = Hits.of(text, usage, matches).with_parts(text)
+    hits = Hits.of(text, usage, matches).with_short_forms(text)
     sought = Candidates.around(text, hits, common, gold.take(np.zeros(0, np.int64)))
     found, bounds = joined(Candidates.inside(hits, gold), sought).grouped(text, hits)
     places = places_in(text.key(gold.starts, gold.ends), text.key(found.starts, found.ends))
@@ -79,7 +79,7 @@ def learn(batch: Batch, entries: Sequence[Entry] | None, seed: int) -> Linker:
     entities = np.array([numbers.get(name, -1) for name in ids], np.int64)[links.labels]
     others, _ = given_mentions(batch, text)
     others = others._replace(labels=np.full(len(others.labels), -1))
-    gold = Mentions.joined(text, links._replace(labels=entities), others)
+    gold = Mentions.merged(text, links._replace(labels=entities), others)
     short = gold.take((gold.labels >= 0) & (gold.ends - gold.starts <= _LONGEST_ALIAS))
     words = batch.words.column()
     seen = ((" ".join(words[a:b]), entity) for a, b, entity in np.stack(short, axis=1).tolist())

@@ -38,6 +38,12 @@ def numbered(values: Sequence[T]) -> tuple[Ints, list[T]]:
     return np.fromiter(map(number.__getitem__, values), np.int64, len(values)), list(number)
 
 
+def sorted_set(keys: Ints) -> Ints:
+    """As `np.unique`, which hashes, and is several times slower on millions of keys."""
+    keys = np.sort(keys)
+    return keys.compress(np.diff(keys, prepend=keys[:1] - 1) != 0)
+
+
 def unflatten(flat: list[T], bounds: Ints) -> list[list[T]]:
     return [flat[start:end] for start, end in pairwise(bounds.tolist())]
 

@@ -208,14 +208,18 @@ def _marked(doc: "Doc", layer: str) -> "Text":
     """The text, with each span coloured and followed by its label and probability."""
     from rich.text import Text
 
-    text, done = Text(), 0
-    for span in doc.spans_in(layer):
-        colour = _colour(span.label)
-        text.append(plain(doc.text[done : span.start]))
-        text.append("[", colour).append(plain(span.text), f"bold {colour}")
+    spans = sorted(doc.spans_in(layer), key=lambda span: (span.start, -span.end))
+    # At one place, spans close from the inside, and then open from the outside. Empty ones go last.
+    edges = [(span.start, 1, n) for n, span in enumerate(spans)]
+    edges += [(span.end, 2 * (span.start == span.end), ~n) for n, span in enumerate(spans)]
+    text, done, colours = Text(), 0, list[str]()
+    for place, _, n in sorted(edges):
+        span = spans[max(n, ~n)]
+        text.append(plain(doc.text[done:place]), f"bold {colours[-1]}" if colours else "")
+        colour, done = _colour(span.label), place
         sure = "" if span.score is None else f" {span.score:.2f}"
-        text.append(plain(f" {span.label}{sure}]"), colour)
-        done = span.end
+        text.append("[" if n >= 0 else plain(f" {span.label}{sure}]"), colour)
+        colours = [*colours, colour] if n >= 0 else colours[:-1]
     return text.append(plain(doc.text[done:]))
 
 

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from spanwright.arrays import Doubles, Floats, Ints, numbered, ranges
+from spanwright.arrays import Doubles, Floats, Ints, numbered, ranges, sorted_set
 from spanwright.bags import Bags, Table, score
 from spanwright.features.relations import folded_ids
 from spanwright.modelfile import Folder, require
@@ -39,7 +39,7 @@ def stems_in(glosses: Sequence[str]) -> tuple[Ints, Ints, list[str], Doubles]:
     words, bounds, _ = Tokenizer(hyphens=True, elisions=True).tokens(glosses)
     ids, stems = stems_of(words)
     texts, ids = np.divmod(
-        np.unique(np.arange(len(glosses)).repeat(np.diff(bounds)) * len(stems) + ids),
+        sorted_set(np.arange(len(glosses)).repeat(np.diff(bounds)) * len(stems) + ids),
         max(len(stems), 1),
     )
     return texts, ids, stems, stem_weights(stems, ids, len(glosses))

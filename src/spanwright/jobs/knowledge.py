@@ -45,7 +45,7 @@ def _text(value: Any, where: str) -> str:
 
 
 def _texts(value: Any, where: str) -> list[str]:
-    is_list = isinstance(value, Iterable) and not isinstance(value, str | Mapping)
+    is_list = not isinstance(value, str | dict) and isinstance(value, Iterable)
     return [text for item in (value if is_list else [value]) if (text := _text(item, where))]
 
 

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from itertools import chain, islice
 from typing import Any
 
-from spanwright import options
+from spanwright import options, spans
 from spanwright.corpora import labelled_docs, require_examples
-from spanwright.doc import Doc
+from spanwright.doc import LINKS, Doc
 from spanwright.errors import CorpusError
 from spanwright.formats import Reading
 from spanwright.jobs import link_scores
@@ -21,10 +21,13 @@ _TOKENIZER = Tokenizer(hyphens=True, elisions=True)
 
 
 def from_knowledge(kb: Knowledge, encoding: str | None = None) -> Model:
-    linker = training.untrained(read_knowledge(kb, encoding))
-    if not len(linker.usage.base.aliases):
-        raise CorpusError("no entity of the knowledge base has a name. Add name or aliases.")
-    return Model(_TOKENIZER, [linker])
+    entries = read_knowledge(kb, encoding)
+    if not any(entry.aliases or not any(map(str.isdigit, entry.id)) for entry in entries):
+        raise CorpusError(
+            f"no entity of the knowledge base has a name, and ids such as {quoted(entries[0].id)} "
+            "spell none. Call the column of names name or aliases."
+        )
+    return Model(_TOKENIZER, [training.untrained(entries)])
 
 
 def _linked_docs(data: Any, reading: Reading) -> list[Doc]:
@@ -41,6 +44,19 @@ def _tokenizer(docs: list[Doc]) -> Tokenizer:
     return choose.for_words(chain.from_iterable(doc.words for doc in docs), list(sample))
 
 
+def _warn_of_misfits(docs: list[Doc]) -> None:
+    problems = spans.Flattener()
+    for doc in docs:
+        if (layer := doc.span_layers.get(LINKS)) and layer.tokens is None:
+            edges, tokens = doc.token_offsets, spans.covering_tokens(doc, layer).tolist()
+            for (first, last), (start, end) in zip(tokens, layer.offsets.tolist(), strict=True):
+                if first >= last:
+                    problems.note("blank", doc, start, end)
+                elif edges[first, 0] < start or edges[last - 1, 1] > end:
+                    problems.note("cut", doc, start, end)
+    problems.warn()
+
+
 def train(
     data: Any, *, reading: Reading, settings: Settings, credits: Iterable[str], dev: Any = None,
     kb: Knowledge | None = None, text_column: Any = None,
@@ -53,6 +69,7 @@ def train(
         link_scores.require_shared(docs, {entry.id for entry in entries})
     tokenizer = _tokenizer(docs)
     batch = Batch(list(tokenised(docs, tokenizer)), tokenizer)
+    _warn_of_misfits(batch.docs)
     linker = training.learn(batch, entries, settings.seed)
     model = Model(tokenizer, [linker], credits)
     if held_out:

@@ -6,7 +6,7 @@ import numpy as np
 
 from spanwright.arrays import Flags, Floats, Ints
 from spanwright.tasks.link.candidates import LOWERED, Hits
-from spanwright.tasks.link.tally import joined, places_in, run_starts
+from spanwright.tasks.link.tally import joined, places_in, rows_of, run_starts
 from spanwright.tasks.link.text import Mentions, Text, any_within
 from spanwright.tasks.link.usage import Usage
 
@@ -22,7 +22,7 @@ class Answers(NamedTuple):
     groups: Ints  # The group of candidates that decided it: its own, or one in its cluster
 
     def take(self, chosen: Ints | Flags) -> "Answers":
-        return Answers(*(column[chosen] for column in self))
+        return rows_of(self, chosen)
 
     def through_clusters(self, given: Mentions) -> "Answers":
         """A mention without an entity takes the one that its cluster is surest of in all."""

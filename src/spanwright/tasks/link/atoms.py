@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from spanwright.arrays import Doubles, Ids, Ints
+from spanwright.arrays import Doubles, Ids, Ints, sorted_set
 from spanwright.tasks.link.candidates import CHANGES, LOWERED, Candidates, CommonWords, Hits
 from spanwright.tasks.link.knowledge import KINDS, LISTED
 from spanwright.tasks.link.tally import Tally, greatest, places_in
@@ -96,7 +96,7 @@ def _of_hits(text: Text, usage: Usage, hits: Hits) -> dict[str, np.ndarray]:
     """The atoms that do not depend on the mention around an alias."""
     starts, ends, entities = hits[:3]
     lengths, docs, is_name = ends - starts, text.docs[starts], hits.are_names(text)
-    small = np.unique((text.docs * text.size + text.folded)[text.cases == SMALL])
+    small = sorted_set((text.docs * text.size + text.folded)[text.cases == SMALL])
     is_small = places_in(small, docs * text.size + text.folded[starts]) >= 0
     # reach[t] is the end of the longest name or phrase that starts at t, or before it.
     is_firm = is_name | ((hits.kinds == LISTED) & (hits.changes < LOWERED))

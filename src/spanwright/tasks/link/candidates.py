@@ -10,7 +10,7 @@ from spanwright.arrays import Flags, Ints
 from spanwright.modelfile import Folder, require
 from spanwright.strings import Strings
 from spanwright.tasks.link.knowledge import ABBREVIATION, PART, SEEN
-from spanwright.tasks.link.tally import joined, ranks, run_starts, spread
+from spanwright.tasks.link.tally import joined, ranks, rows_of, run_starts, spread
 from spanwright.tasks.link.text import (
     CAPITALISED,
     CAPITALS,
@@ -71,7 +71,7 @@ class Hits(NamedTuple):
         base, pairs, case = usage.base, allowed[places], text.case(matches.starts, matches.ends)
         is_cased = text.capitalised(text.doc_bounds[:-1], text.doc_bounds[1:]) > 0
         is_small = (case == SMALL) & is_cased[text.docs[matches.starts]]
-        listed, case = base.cases[pairs], case.astype(np.uint8)[items]
+        listed, case = base.cases[pairs], case[items]
         agrees = (listed >> case & 1 > 0) | (case == CASELESS)
         is_likely = places < (bounds[matches.labels] + _MOST_LOWERED)[items]
         is_kept = agrees | is_likely | ~is_small[items]
@@ -84,13 +84,14 @@ class Hits(NamedTuple):
         )  # fmt: skip
 
     def take(self, chosen: Ints | Flags) -> "Hits":
-        return Hits(*(column[chosen] for column in self))
+        return rows_of(self, chosen)
 
     def are_names(self, text: Text) -> Flags:
         """Which have a capital and are in the base, or else are capitalised at both ends."""
         ends = (text.cases[self.starts] == CAPITALISED) & (text.cases[self.ends - 1] == CAPITALISED)
         is_listed = (self.kinds < SEEN) & (text.capitalised(self.starts, self.ends) > 0)
-        return is_listed | (ends & (self.kinds == SEEN) & (self.ends - self.starts > 1))
+        found: Flags = is_listed | (ends & (self.kinds == SEEN) & (self.ends - self.starts > 1))
+        return found
 
     def with_short_forms(self, text: Text) -> "Hits":
         """Add the words that a document itself makes aliases: "Lovelace" if it has "Ada Lovelace",
@@ -137,7 +138,7 @@ class Candidates(NamedTuple):
     given: Ints  # Its place among the mentions that were given, or -1
 
     def take(self, chosen: Ints | Flags) -> "Candidates":
-        return Candidates(*(column[chosen] for column in self))
+        return rows_of(self, chosen)
 
     @classmethod
     def inside(cls, hits: Hits, given: Mentions) -> "Candidates":

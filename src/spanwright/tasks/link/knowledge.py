@@ -38,9 +38,9 @@ def _title(identifier: str) -> str:
 
 
 def _aliases(entry: Entry) -> Iterator[tuple[str, int]]:
-    for name in entry.aliases or [_title(entry.id)]:
+    for name in filter(str.strip, entry.aliases or [_title(entry.id)]):
         yield name, LISTED
-        if (short := _QUALIFIER.sub("", name)) != name:
+        if (short := _QUALIFIER.sub("", name)) != name and short.strip():
             yield short, SHORTENED
 
 
@@ -75,7 +75,8 @@ class KnowledgeBase:
                 rows += number, kind, entry.uses
                 if place == 1 and kind == SHORTENED:  # What was cut off describes it.
                     described[number] += f" {texts[-2][len(text) :]}"
-            described[number] += f" {entry.description}"
+            if entry.description and not described[number].endswith(entry.description):
+                described[number] += f" {entry.description}"
         for text, number in seen:
             texts.append(text)
             rows += number, SEEN, 0
@@ -142,4 +143,4 @@ def _pairs(
     order = np.lexsort((kinds, -priors, aliases))
     order = order[(ranks(aliases[order]) < _MOST_CANDIDATES) | is_seen[order]]
     columns = entities[first], kinds.astype(np.uint8), written
-    return aliases[order], *(column[order] for column in columns), priors[order]  # type: ignore[return-value]
+    return aliases[order], *(column[order] for column in columns), priors[order]

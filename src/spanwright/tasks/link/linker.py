@@ -41,7 +41,7 @@ class Scored(NamedTuple):
     def best(self) -> Answers:
         best, chances = best_of(self.scores, self.bounds)
         scores, mine = self.scores[best], self.found.take(best)
-        chances = 1 / (1 / chances[best] + np.exp(-scores.clip(-80)))
+        chances = 1 / (1 / chances[best] + np.exp(-scores.clip(min=-80)))
         entities = np.where(scores > 0, self.entities[best], -1)
         return Answers(mine.starts, mine.ends, entities, chances, mine.given, np.arange(len(best)))
 

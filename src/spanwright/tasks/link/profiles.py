@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from spanwright.arrays import Doubles, Ints, bounds_of
+from spanwright.arrays import Doubles, Flags, Ints, bounds_of
 from spanwright.features.glosses import REACH, stem_weights, stems_in
 from spanwright.modelfile import Folder, require
 from spanwright.strings import Strings
@@ -81,9 +81,10 @@ class Profiles:
         is_present[ids] = True
         places = np.append(np.sort(ids * text.size + np.arange(text.size)), np.iinfo(np.int64).max)
 
-        def occurs(wanted: Ints, starts: Ints, ends: Ints) -> np.ndarray:
+        def occurs(wanted: Ints, starts: Ints, ends: Ints) -> Flags:
             base = wanted * text.size
-            return np.less(places[places.searchsorted(base + starts)], base + ends)
+            found: Flags = places[places.searchsorted(base + starts)] < base + ends
+            return found
 
         for first in range(0, len(total), _CHUNK):
             some = mentions.take(np.arange(first, min(first + _CHUNK, len(total))))

@@ -8,7 +8,8 @@ from spanwright.features.tuples import Tuples
 from spanwright.tasks.candidates import CandidateScorer
 from spanwright.tasks.link.atoms import VALUES
 
-_HALF = 30  # Training candidates with a feature that halve its rule's weight
+_HALF = 300  # Training candidates with a feature that halve its rule's weight
+_TRUSTED = 300  # With this many candidates in all, what was learned counts by half.
 # Added to a trained model's found and given mentions: F1 is best if links under even odds count.
 _LEANING = (0.75, 0.25)
 
@@ -45,10 +46,10 @@ def with_rules(tuples: Tuples, atoms: Ids, learned: CandidateScorer | None) -> C
         features.append(tuples.features(values[:, None].repeat(atoms.shape[1], 1), template)[:, 0])
         counts = np.bincount(atoms[:, list(VALUES).index(atom)], minlength=len(rule))
         leaning = np.array(_LEANING if learned and atom == "mention" else 0)
-        weights.append(np.rint(128 * np.array(rule) * _HALF / (_HALF + counts)) / 128 + leaning)
+        weights.append(np.array(rule) * _HALF / (_HALF + counts) + leaning)
     if learned:
         features.append(learned.known.features)
-        weights.append(learned.weights[1:])
+        weights.append(learned.weights[1:] * len(atoms) / (len(atoms) + _TRUSTED))
     distinct, places = np.unique(np.concatenate(features), return_inverse=True)
-    sums = np.bincount(places + 1, np.concatenate(weights))
+    sums = np.rint(np.bincount(places + 1, np.concatenate(weights)) * 128) / 128  # As it is saved
     return CandidateScorer(KnownTuples(tuples, distinct), sums.astype(np.float32))

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from spanwright.arrays import Flags, Ints, ranges
+from spanwright.arrays import Flags, Ints, ranges, sorted_set
 from spanwright.modelfile import Folder, require
 
 T = TypeVar("T", bound=tuple[Any, ...])
@@ -13,6 +13,10 @@ T = TypeVar("T", bound=tuple[Any, ...])
 def joined(*tables: T) -> T:
     """Named tuples of columns, end to end."""
     return type(tables[0])(*map(np.concatenate, zip(*tables, strict=True)))
+
+
+def rows_of(table: T, chosen: Ints | Flags) -> T:
+    return type(table)(*(column[chosen] for column in table))
 
 
 def run_starts(keys: Ints) -> Flags:
@@ -55,7 +59,7 @@ class Tally(NamedTuple):
         if docs is not None:
             distinct, ids = np.unique(keys, return_inverse=True)
             width = docs.max(initial=0) + 1
-            keys = distinct[np.unique(ids * width + docs) // width]
+            keys = distinct[sorted_set(ids * width + docs) // width]
         return cls(*np.unique(keys, return_counts=True))
 
     def get(self, keys: Ints) -> Ints:

@@ -12,7 +12,7 @@ from spanwright.doc import COREF, pairs
 from spanwright.features.glosses import stems_of
 from spanwright.features.relations import folded_ids
 from spanwright.tasks.batch import Batch
-from spanwright.tasks.link.tally import joined
+from spanwright.tasks.link.tally import joined, rows_of
 
 SMALL, CAPITALISED, CAPITALS, CASELESS = range(4)
 ENTITY_LAYERS = ("spans", "entities")
@@ -35,7 +35,7 @@ class Text:
         self.opens[batch.bounds] = True
         folded, self.spellings = folded_ids(self._distinct)
         self.folded = folded[self.types]
-        self._running = np.zeros((CASELESS, self.size + 1), np.int32)
+        self._running = np.zeros((CASELESS, self.size + 1), np.int64)
         np.cumsum(self.cases == np.arange(CASELESS)[:, None], axis=1, out=self._running[:, 1:])
 
     @cached_property
@@ -54,7 +54,8 @@ class Text:
 
     def count(self, case: int, starts: Ints, ends: Ints) -> Ints:
         """How many words of each stretch are in this case."""
-        return (self._running[case, ends] - self._running[case, starts]).astype(np.int64)
+        counts: Ints = self._running[case, ends] - self._running[case, starts]
+        return counts
 
     def capitalised(self, starts: Ints, ends: Ints) -> Ints:
         return self.count(CAPITALISED, starts, ends) + self.count(CAPITALS, starts, ends)
@@ -88,7 +89,7 @@ class Mentions(NamedTuple):
         return every.take(np.unique(text.key(every.starts, every.ends), return_index=True)[1])
 
     def take(self, chosen: Ints | Flags) -> "Mentions":
-        return Mentions(*(column[chosen] for column in self))
+        return rows_of(self, chosen)
 
     def coverage(self, size: int) -> Ints:
         """For each word, how many of these hold it."""

@@ -79,11 +79,11 @@ def test_an_id_is_a_name_if_there_is_no_other():
     assert links(model, "The element Mercury, 7") == [("Mercury", "Mercury_(element)")]
 
 
-def test_training_learns_contexts_and_aliases(trained):
+def test_training_learns_contexts_and_aliases(rules, trained):
+    texts = ["Cattle at the rodeo in Paris", "Mercury poisoned the fish.", "The WHO"]
+    assert rules.predict(texts) == [["paris-france"], ["mercury-planet"], []]
+    assert trained.predict(texts) == [["paris-texas"], ["mercury-metal"], ["who"]]
     assert links(trained, "It was Paris Okafor.") == []
-    assert trained.predict(["The rodeo in Paris", "Mercury poisoned the fish.", "The WHO"]) == [
-        ["paris-texas"], ["mercury-metal"], ["who"],
-    ]  # fmt: skip
 
 
 def test_the_mentions_alone_make_a_base():
@@ -195,6 +195,11 @@ def test_rows_of_one_id_give_each_alias_its_count():
 def test_a_bad_base_is_refused(file, name, content, message):
     with pytest.raises(sw.CorpusError, match=message):
         sw.rules(kb=file(content, name))
+
+
+def test_a_row_of_totals_is_noticed(file):
+    with pytest.warns(sw.DataWarning, match="kb.csv:4: .*'Total'"):
+        read_knowledge(file("id,name,count\na,Oslo,1\nb,Bergen,2\nTotal,,3\n", "kb.csv"))
 
 
 def test_bad_training_data():

@@ -4,6 +4,7 @@ import ast
 import math
 import os
 import re
+import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import lru_cache
@@ -11,7 +12,7 @@ from itertools import chain, islice
 from typing import Any
 
 from spanwright import files, formats
-from spanwright.errors import CorpusError, quoted
+from spanwright.errors import CorpusError, DataWarning, counted, quoted
 from spanwright.formats import Reading, jsonl, table
 from spanwright.tasks.link.knowledge import Entry
 
@@ -124,6 +125,19 @@ def read_knowledge(given: Knowledge, encoding: str | None = None) -> list[Entry]
         source, records = files.display_name(given), _in_file(given, encoding)
     else:
         source, records = "kb", _in_objects(given)
-    if not (entries := [_entry(*record) for record in records]):
+    entries, nameless = [], dict[str, str]()
+    for where, record in records:
+        entries.append(entry := _entry(where, record))
+        if not entry.aliases:
+            nameless.setdefault(entry.id, where)
+    if not entries:
         raise CorpusError(f"{source}: the knowledge base has no entities. Add some.")
+    if 0 < 2 * len(nameless) < len(entries):
+        identifier, where = next(iter(nameless.items()))
+        warnings.warn(
+            f"{where}: unlike most rows, {quoted(identifier)} has no name or alias, so its id "
+            f"serves as one ({counted(len(nameless), 'such id')} in all). Name it, or remove it.",
+            DataWarning,
+            stacklevel=2,
+        )
     return entries

@@ -7,7 +7,7 @@ from typing import Any
 from spanwright import options, spans
 from spanwright.corpora import labelled_docs, require_examples
 from spanwright.doc import LINKS, Doc
-from spanwright.errors import CorpusError
+from spanwright.errors import CorpusError, quoted
 from spanwright.formats import Reading
 from spanwright.jobs import link_scores
 from spanwright.jobs.knowledge import Knowledge, read_knowledge

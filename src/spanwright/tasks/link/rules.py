@@ -24,7 +24,7 @@ _RULES: dict[str, tuple[float, ...]] = {
     "in_longer": (0, -12),
     "in_smaller": (0, -12),
     "prior": (0, -0.25, -0.5, -0.75, -1, -1.25, -1.5, -1.75, -2, 0),
-    "linked": (1, 0.5, 0, -0.5, -1, -2, -3, -4, -1, 0),
+    "linked": (0.5, 0, -0.5, -1, -1.5, -2, -3, -4, -1, 0),
     "description": (0, 0.25, 0.75, 1.25, 1.75, 2.25, 2.75, 3.25, 3.75),
     "description_behind": (0, -0.125, -0.25, -0.5, -1, -1.5),
     "context": (0, 0, 0.25, 0.5, 0.75, 1, 1.25, 1.5, 1.5),
@@ -40,16 +40,16 @@ _RULES: dict[str, tuple[float, ...]] = {
 
 def with_rules(tuples: Tuples, atoms: Ids, learned: CandidateScorer | None) -> CandidateScorer:
     """What was learned from these candidates, and each rule as far as they left it untested."""
-    features, weights = [], []
+    features, weights, trust = [], [], len(atoms) / (len(atoms) + _TRUSTED)
     for atom, rule in _RULES.items():
         template, values = tuples.templates.index(atom), np.arange(len(rule), dtype=np.int32)
         features.append(tuples.features(values[:, None].repeat(atoms.shape[1], 1), template)[:, 0])
         counts = np.bincount(atoms[:, list(VALUES).index(atom)], minlength=len(rule))
-        leaning = np.array(_LEANING if learned and atom == "mention" else 0)
+        leaning = trust * np.array(_LEANING if atom == "mention" else 0)
         weights.append(np.array(rule) * _HALF / (_HALF + counts) + leaning)
     if learned:
         features.append(learned.known.features)
-        weights.append(learned.weights[1:] * len(atoms) / (len(atoms) + _TRUSTED))
+        weights.append(learned.weights[1:] * trust)
     distinct, places = np.unique(np.concatenate(features), return_inverse=True)
     sums = np.rint(np.bincount(places + 1, np.concatenate(weights)) * 128) / 128  # As it is saved
     return CandidateScorer(KnownTuples(tuples, distinct), sums.astype(np.float32))

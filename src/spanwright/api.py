@@ -98,7 +98,7 @@ def train(
     offsets: str | None = None,
 ) -> Model:
     """Train a model for a task: tag, spans, classify, sense, segment, lemma, dependencies,
-    constituents, pipeline or lm.
+    constituents, link, pipeline or lm.
 
     data         paths or Docs; or a list of examples, with `labels`
     dev          held-out data: paths, Docs, or (examples, labels)

@@ -18,7 +18,7 @@ Task = Annotated[
     Argument(
         metavar="TASK",
         help="tag, spans, classify, sense, segment, lemma, dependencies, constituents, "
-        "pipeline or lm.",
+        "link, pipeline or lm.",
     ),
 ]
 Files = Annotated[list[str], Argument(metavar="FILE...", help="Labelled data.")]

@@ -18,6 +18,7 @@ from spanwright.jobs import (
     classifying,
     language,
     lemma_scores,
+    link_scores,
     restoring,
     role_scores,
     senses,
@@ -43,7 +44,7 @@ from spanwright.tokenizer.segmenter import Segmenter
 #   suits(doc)                                whether a gold Doc is plainly for this task
 #   evaluate(model, annotator, docs, given)   `given` is one of its GIVEN, whose first is usual
 #   score(gold, predicted)                    of two lists of Docs
-_OWN: dict[str, ModuleType] = {"roles": role_scores}
+_OWN: dict[str, ModuleType] = {"roles": role_scores, "link": link_scores}
 _READERS = ("classify", "sense", "lm")  # Tasks that read their data in their own way
 
 
@@ -151,7 +152,7 @@ def _suited(model: Model, doc: Doc) -> Annotator | None:
         return by_task["constituents"]
     if analyses.has_heads(doc) and "dependencies" in by_task:
         return by_task["dependencies"]
-    is_conllu = doc.layout and doc.layout.format == "conllu" and not doc.span_layers
+    is_conllu = doc.layout and doc.layout.format == "conllu" and not doc.span_layer
     if is_conllu and isinstance(model.tokenizer, Segmenter):
         return Segments()
     return next((by_task[task] for task in TASKS if task in by_task), None)
@@ -181,7 +182,7 @@ def _choose_layer(model: Model, doc: Doc, label: str | None) -> tuple[Annotator,
         return annotators[name], label
     tags = set(doc.token_layers.get(doc.find_layer(label or "") or "", doc.tags))
     of_spans = (
-        all(map(schemes.split_tag, tags)) if label and doc.find_layer(label) else doc.span_layers
+        all(map(schemes.split_tag, tags)) if label and doc.find_layer(label) else doc.span_layer
     )
     task = "spans" if of_spans else "tag"
     suitable = [a for a in annotators.values() if a.task == task] or list(annotators.values())

@@ -18,7 +18,7 @@ Task = Annotated[
     Argument(
         metavar="TASK",
         help="tag, spans, classify, sense, segment, lemma, dependencies, constituents, "
-        "pipeline or lm.",
+        "link, pipeline or lm.",
     ),
 ]
 Files = Annotated[list[str], Argument(metavar="FILE...", help="Labelled data.")]
@@ -121,6 +121,14 @@ Inventory = Annotated[
     str | None,
     Option(
         metavar="FILE", help="sense: a table of word, sense and gloss.", rich_help_panel=_FEATURES
+    ),
+]
+Kb = Annotated[
+    str | None,
+    Option(
+        metavar="FILE",
+        help="link: a table or JSONL of id, name, aliases, description and count.",
+        rich_help_panel=_FEATURES,
     ),
 ]
 Models = Annotated[

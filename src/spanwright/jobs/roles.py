@@ -160,7 +160,7 @@ def _finder(reader: Reader, corpus: Corpus, text: Text, seed: int) -> tuple[Find
         )
         free[start:end], free[places[:, 0]] = True, False
         sites = finder.sites_of(targets, words, bounds, free, places[inside])
-        proposed = predicates.propose(reader, targets, text, words, bounds, sites)
+        proposed = predicates.proposer(reader, targets).propose(text, words, bounds, sites)
         owners = np.append(np.full(len(sites.places) - inside.sum(), -1), np.flatnonzero(inside))[
             proposed.sites
         ]
@@ -194,7 +194,8 @@ def _finder(reader: Reader, corpus: Corpus, text: Text, seed: int) -> tuple[Find
             best = best[owners[best] >= 0]
             guessed[owners[best]] = proposed.names[best]
     return Finder(
-        Targets.of(corpus.targets, everything), learn(range(_PARTS), False)
+        predicates.proposer(reader, Targets.of(corpus.targets, everything)),
+        learn(range(_PARTS), False),
     ), guessed.tolist()
 
 

@@ -1,5 +1,6 @@
 """Find the predicates in parsed text, and choose each one's roleset or frame."""
 
+from array import array
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ from spanwright.features.vectors import WordVectors
 from spanwright.grammars.phrases import AFTER, LABEL, NONE, PARENT
 from spanwright.kernel import kernel
 from spanwright.roles.scene import ATTRIBUTES, Text, content_of, scene_of, word_of
-from spanwright.roles.targets import LEVELS, SOURCES, Targets, ending_of
+from spanwright.roles.targets import LEVELS, SOURCES, Proposal, Targets, ending_of
 
 _READ = {
     "this": ("word", "tag", "supertag", "class"), "before": ("word", "tag"),
@@ -33,6 +34,7 @@ NUMBERS = {
 OWN = ("name", "ending")
 ATOMS = (*WORD_ATOMS, *SYMBOLS, *NUMBERS, *OWN)
 
+_REMEMBERED = 100_000  # Forms
 _CONTEXTS = (
     "this.word", "this.tag", "before.word", "next.word", "next.word second.word",
     "before.tag this.tag",
@@ -99,6 +101,11 @@ class Proposed(NamedTuple):
     bounds: Ints
 
 
+class _Menu(NamedTuple):
+    names: list[str]
+    atoms: bytes  # For each name, those that need no context
+
+
 def sites_of(
     targets: Targets, words: Sequence[str], bounds: Ints, free: Flags, given: Ints
 ) -> Sites:
@@ -119,35 +126,48 @@ def sites_of(
     return Sites(np.concatenate([places, given]), groups, groups >= len(words))
 
 
-def propose(
-    targets: Targets, vectors: WordVectors | None, text: Text, words: Sequence[str], bounds: Ints,
-    sites: Sites, names: Mapping[str, int], endings: Mapping[str, int],
-) -> Proposed:  # fmt: skip
-    """`words` are in lower case. `names` and `endings` give the ids of those that have one."""
-    forms = [words[a] if b == a + 1 else " ".join(words[a:b]) for a, b in sites.places.tolist()]
-    kinds, distinct = numbered(list(zip(forms, sites.wanted.tolist(), strict=True)))
-    menus = targets.propose([x for x, _ in distinct], [x for _, x in distinct], vectors)
-    own = [
-        (
-            targets.activity(form),
-            min(form.count(" "), 3),
-            *p[1:],
-            names.get(p.name, 0),
-            endings.get(ending_of(p.name), 0),
-        )
-        for (form, _), menu in zip(distinct, menus, strict=True)
-        for p in menu
-    ]
-    starts = bounds_of(map(len, menus))
-    sizes = np.diff(starts)[kinds]
-    used, chosen = np.flatnonzero(sizes), ranges(starts[kinds], sizes)
-    tokens = np.ascontiguousarray(sites.places[used, 0])
-    context = np.empty((len(used), len(WORD_ATOMS) + len(SYMBOLS) + 1), np.int32)
-    _read(text, bounds, tokens, bounds.searchsorted(tokens, "right") - 1, _COLUMNS, context)
-    atoms = np.hstack(
-        [context.repeat(sizes[used], 0), np.array(own, np.int32).reshape(-1, 7)[chosen]]
-    )
-    owners = used.repeat(sizes[used])
-    firsts = np.flatnonzero(np.diff(sites.groups[owners], prepend=-1))
-    spelled = np.array([p.name for menu in menus for p in menu], object)[chosen]
-    return Proposed(owners, spelled, atoms, np.append(firsts, len(owners)))
+class Proposer:
+    """`names` and `endings` give the ids of those that have one."""
+
+    def __init__(
+        self, targets: Targets, vectors: WordVectors | None, names: Mapping[str, int],
+        endings: Mapping[str, int],
+    ) -> None:  # fmt: skip
+        self.targets, self._vectors, self._names, self._endings = targets, vectors, names, endings
+        self._menus: dict[tuple[str, bool], _Menu] = {}
+
+    def _menu(self, form: str, proposals: list[Proposal]) -> _Menu:
+        own, atoms = (self.targets.activity(form), min(form.count(" "), 3)), array("i")
+        for name, *measures in proposals:
+            atoms.extend(
+                (*own, *measures, self._names.get(name, 0), self._endings.get(ending_of(name), 0))
+            )
+        return _Menu([proposal.name for proposal in proposals], atoms.tobytes())
+
+    def _menus_of(self, keys: list[tuple[str, bool]]) -> list[_Menu]:
+        """Of each form, and whether it is known to be a target."""
+        menus = self._menus = self._menus if len(self._menus) < _REMEMBERED else {}
+        new = [key for key in keys if key not in menus]
+        found = self.targets.propose([x for x, _ in new], [x for _, x in new], self._vectors)
+        menus.update({key: self._menu(key[0], some) for key, some in zip(new, found, strict=True)})
+        return list(map(menus.__getitem__, keys))
+
+    def propose(self, text: Text, words: Sequence[str], bounds: Ints, sites: Sites) -> Proposed:
+        """`words` are in lower case."""
+        places = zip(*sites.places.T.tolist(), strict=True)
+        forms = [words[a] if b == a + 1 else " ".join(words[a:b]) for a, b in places]
+        kinds, distinct = numbered(list(zip(forms, sites.wanted.tolist(), strict=True)))
+        menus = self._menus_of(distinct)
+        starts = bounds_of(len(menu.names) for menu in menus)
+        sizes = np.diff(starts)[kinds]
+        used, chosen = np.flatnonzero(sizes), ranges(starts[kinds], sizes)
+        tokens = np.ascontiguousarray(sites.places[used, 0])
+        context = np.empty((len(used), len(WORD_ATOMS) + len(SYMBOLS) + 1), np.int32)
+        _read(text, bounds, tokens, bounds.searchsorted(tokens, "right") - 1, _COLUMNS, context)
+        own = np.frombuffer(b"".join(menu.atoms for menu in menus), np.int32)
+        own = own.reshape(-1, len(ATOMS) - context.shape[1])[chosen]
+        owners = used.repeat(sizes[used])
+        firsts = np.flatnonzero(np.diff(sites.groups[owners], prepend=-1))
+        names = np.array([name for menu in menus for name in menu.names], object)[chosen]
+        atoms = np.hstack([context.repeat(sizes[used], 0), own])
+        return Proposed(owners, names, atoms, np.append(firsts, len(owners)))

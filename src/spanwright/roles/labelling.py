@@ -16,7 +16,7 @@ from spanwright.weights import Weights
 
 NO_ROLE = -1
 _OPTIONS_IN_TRAINING = 48
-LINK_LIMIT = 2.5  # So that no links can raise an option from below the lattice's floor
+LINK_LIMIT = 2.5  # On a link's weight, so that it stays a preference
 
 
 class Schedule(NamedTuple):

@@ -16,7 +16,7 @@ from spanwright.kernel import helper, inline
 MAX_OPTIONS, MAX_BITS = 128, 8
 CLASSES = 32  # Links know the commonest roles, and have one class for all the rest.
 EDGE, PREDICATE = CLASSES - 1, CLASSES - 2
-FLOOR = 8.0  # An option that trails its candidate's best, or none, by more is left out.
+FLOOR = 6.0  # An option that trails its candidate's best, or none, by more is left out.
 FROM, TO, CLASS, BIT, CANDIDATE, ROLE, BACK = range(7)
 
 

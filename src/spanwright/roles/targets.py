@@ -2,13 +2,16 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain, filterfalse, islice
+from operator import itemgetter
 from os.path import commonprefix
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from spanwright.arrays import Floats
 from spanwright.features.vectors import WordVectors, normalised
 from spanwright.modelfile import require
 from spanwright.strings import Strings
@@ -47,8 +50,12 @@ def _level(share: float) -> int:
     return min(int(share * LEVELS), LEVELS - 1)
 
 
+def _commonest(counts: Mapping[str, float]) -> list[tuple[str, float]]:
+    return sorted(counts.items(), key=itemgetter(1), reverse=True)[:_NAMES]
+
+
 def _ranked(names: Mapping[str, float], source: int, support: int) -> list[Proposal]:
-    total, best = sum(names.values()), Counter(names).most_common(_NAMES)
+    total, best = sum(names.values()), _commonest(names)
     return [Proposal(name, source, _level(n / total), min(support, LEVELS - 1)) for name, n in best]
 
 
@@ -59,6 +66,7 @@ class Targets:
     endings: Counts  # For a form's last letters, what lemmas have in their place
     idle: dict[str, int]  # How often a word evoked nothing
     sense: str | None  # The usual end of a name that begins with its lemma, such as ".01"
+    _embedded: Floats | None = field(default=None, init=False, repr=False)  # The forms' vectors
 
     @classmethod
     def of(cls, targets: Iterable[Target], words: Counter[str]) -> "Targets":
@@ -95,35 +103,38 @@ class Targets:
             used + idle > 0
         )
 
-    def _lemmas(self, form: str) -> Counter[str]:
+    def _lemmas(self, form: str) -> dict[str, float]:
         """Guesses, by weight. A longer ending counts for more."""
-        guesses: Counter[str] = Counter()
-        for size in range(min(_ENDING, len(form) - 1) + 1):
-            stem, others = form[: len(form) - size], self._edits.get(form[len(form) - size :], ())
-            for other, share in others:
-                guesses[stem + other] += share * 2**size
+        guesses: dict[str, float] = {}
+        for start in range(len(form), max(0, len(form) - _ENDING - 1), -1):
+            if (others := self._edits.get(form[start:])) is not None:
+                stem = form[:start]
+                for other, weight in others:
+                    lemma = stem + other
+                    guesses[lemma] = guesses.get(lemma, 0) + weight
         return guesses
 
     @cached_property
     def _edits(self) -> dict[str, list[tuple[str, float]]]:
         return {
-            ending: [(other, n / total) for other, n in Counter(others).most_common(20)]
+            ending: [(other, n / total) for other, n in _commonest(others)]
             for ending, others in self.endings.items()
-            for total in [sum(others.values()) + 1]
+            for total in [(sum(others.values()) + 1) / 2 ** len(ending)]
         }
 
     def _proposals(self, form: str) -> list[Proposal]:
         own = self.forms.get(form, {})
-        found = _ranked(own, FORM, sum(own.values()).bit_length())
-        guesses = self._lemmas(form)
-        total, kin, new = guesses.total(), 0, 0 if self.sense is not None and not own else _EDITS
-        for lemma, weight in guesses.most_common():
-            if lemma in self.lemmas and kin < _EDITS and (len(lemma) > 2 or lemma == form):
-                found += _ranked(self.lemmas[lemma], LEMMA, _level((weight / total) ** 0.5))
-                kin += 1
-            elif lemma not in self.lemmas and new < _EDITS:
-                found.append(Proposal(f"{lemma}{self.sense}", NEW, new, _level(weight / total)))
-                new += 1
+        found, guesses = _ranked(own, FORM, sum(own.values()).bit_length()), self._lemmas(form)
+        total, ranked = (
+            sum(guesses.values()),
+            sorted(guesses, key=guesses.__getitem__, reverse=True),
+        )
+        kin = [x for x in ranked if x in self.lemmas and (len(x) > 2 or x == form)]
+        for lemma in kin[:_EDITS]:
+            found += _ranked(self.lemmas[lemma], LEMMA, _level((guesses[lemma] / total) ** 0.5))
+        if self.sense is not None and not own:
+            new = enumerate(islice(filterfalse(self.lemmas.__contains__, ranked), _EDITS))
+            found += (Proposal(x + self.sense, NEW, n, _level(guesses[x] / total)) for n, x in new)
         return found
 
     def propose(
@@ -144,7 +155,7 @@ class Targets:
             if wanted[n] and not some:
                 some.append(
                     Proposal(
-                        self._commonest if self.sense is None else form + self.sense,
+                        self._usual if self.sense is None else form + self.sense,
                         COMMONEST,
                         0,
                         0,
@@ -154,21 +165,15 @@ class Targets:
         return found
 
     @cached_property
-    def _commonest(self) -> str:
-        return (
-            Counter(name for names in self.forms.values() for name in names or [""]).most_common(1)[
-                0
-            ][0]
-            if self.forms
-            else ""
-        )
+    def _usual(self) -> str:
+        return max(names := Counter(chain(*self.forms.values())), key=names.__getitem__, default="")
 
     def _neighbours(self, forms: list[str], vectors: WordVectors) -> list[list[Proposal]]:
         """The names of the known forms whose vectors are nearest."""
         if not forms:
             return []
         known = list(self.forms)
-        if "_embedded" not in vars(self):
+        if self._embedded is None:
             self._embedded = embedded(known, vectors)
         found = []
         for likeness in embedded(forms, vectors) @ self._embedded.T:
@@ -204,7 +209,7 @@ class Targets:
         return targets
 
 
-def embedded(words: Sequence[str], vectors: WordVectors) -> np.ndarray:
+def embedded(words: Sequence[str], vectors: WordVectors) -> Floats:
     """Vectors of length 1."""
     matrix = np.zeros((len(words), vectors.size), np.float32)
     vectors.embed(Strings.of(words), matrix)

@@ -11,7 +11,7 @@ from spanwright.explanation import Decision, Evidence
 from spanwright.features.known_tuples import Spelling
 from spanwright.modelfile import Folder
 from spanwright.roles import finder
-from spanwright.roles.finder import Proposed, Sites
+from spanwright.roles.finder import Proposed, Proposer, Sites
 from spanwright.roles.scene import Text
 from spanwright.roles.targets import Targets
 from spanwright.tasks.candidates import CandidateScorer, best_of
@@ -32,25 +32,18 @@ def sizes_of(reader: Reader) -> dict[str, int]:
     return reader.sizes(finder.ATOMS, finder.NUMBERS)
 
 
-def propose(
-    reader: Reader, targets: Targets, text: Text, words: Sequence[str], bounds: Ints, sites: Sites
-) -> Proposed:
-    ids = reader.words.ids
-    return finder.propose(
-        targets, reader.vectors, text, words, bounds, sites, ids["name"], ids["ending"]
-    )
+def proposer(reader: Reader, targets: Targets) -> Proposer:
+    return Proposer(targets, reader.vectors, reader.words.ids["name"], reader.words.ids["ending"])
 
 
 @dataclass(eq=False)
 class Finder:
-    targets: Targets
+    proposer: Proposer
     scorer: CandidateScorer
 
-    def find(
-        self, reader: Reader, text: Text, words: Sequence[str], bounds: Ints, sites: Sites
-    ) -> Predicates:
+    def find(self, text: Text, words: Sequence[str], bounds: Ints, sites: Sites) -> Predicates:
         """A site is a predicate if that is given, or likelier than not. They come in order."""
-        proposed = propose(reader, self.targets, text, words, bounds, sites)
+        proposed = self.proposer.propose(text, words, bounds, sites)
         scores = self.scorer.scores(proposed.atoms)
         best, shares = best_of(scores, proposed.bounds)
         at = proposed.sites[best]
@@ -96,10 +89,10 @@ class Finder:
             yield blank._replace(runner_up=name, margin=float(margin), evidence=evidence)
 
     def save(self, folder: Folder) -> None:
-        folder.put_json("targets.json", self.targets.to_record(), indent=None)
+        folder.put_json("targets.json", self.proposer.targets.to_record(), indent=None)
         self.scorer.save(folder)
 
     @classmethod
     def load(cls, folder: Folder, reader: Reader) -> "Finder":
         targets = Targets.from_record(folder.get_json("targets.json"))
-        return cls(targets, CandidateScorer.load(folder, sizes_of(reader)))
+        return cls(proposer(reader, targets), CandidateScorer.load(folder, sizes_of(reader)))

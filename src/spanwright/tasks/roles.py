@@ -90,10 +90,11 @@ class RoleLabeller(Annotator):
             if doc.frame_layer is not None
         ]
         sites = sites_of(
-            self.finder.targets, words, batch.bounds, is_free.repeat(np.diff(batch.doc_bounds)),
+            self.finder.proposer.targets, words, batch.bounds,
+            is_free.repeat(np.diff(batch.doc_bounds)),
             np.concatenate([np.zeros((0, 2), np.int64), *marked]),
         )  # fmt: skip
-        found = self.finder.find(self.reader, text, words, batch.bounds, sites)
+        found = self.finder.find(text, words, batch.bounds, sites)
         own = self.reader.words.of_predicates(found.names)
         return found, Given(text, batch.bounds, found.places, own, by_own_trees)
 

@@ -18,6 +18,7 @@ from spanwright.grammars.grammar import Grammar
 from spanwright.jobs import (
     classifying,
     constituents,
+    coref,
     dependencies,
     language,
     lemmas,
@@ -45,6 +46,7 @@ _TRAINERS: dict[str, Callable[..., Model]] = {
     "pipeline": dependencies.train_pipeline,
     "lm": language.train,
     "constituents": constituents.train,
+    "coref": coref.train,
 }
 _COMMON = ("task", "data", "credits", "threads", "seed", "format", "encoding", "offsets")
 
@@ -94,7 +96,7 @@ def train(
     offsets: str | None = None,
 ) -> Model:
     """Train a model for a task: tag, spans, classify, sense, segment, lemma, dependencies,
-    constituents, pipeline or lm.
+    constituents, coref, pipeline or lm.
 
     data         paths or Docs; or a list of examples, with `labels`
     dev          held-out data: paths, Docs, or (examples, labels)

@@ -16,6 +16,7 @@ from spanwright.formats import Reading
 from spanwright.jobs import (
     analyses,
     classifying,
+    coref_scores,
     language,
     lemma_scores,
     restoring,
@@ -42,7 +43,7 @@ from spanwright.tokenizer.segmenter import Segmenter
 #   suits(doc)                                whether a gold Doc is plainly for this task
 #   evaluate(model, annotator, docs, given)   `given` is one of its GIVEN, whose first is usual
 #   score(gold, predicted)                    of two lists of Docs
-_OWN: dict[str, ModuleType] = {}
+_OWN: dict[str, ModuleType] = {"coref": coref_scores}
 _READERS = ("classify", "sense", "lm")  # Tasks that read their data in their own way
 
 

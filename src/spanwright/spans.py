@@ -4,6 +4,7 @@ import warnings
 from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from spanwright.doc import Doc, SpanLayer, pairs
 from spanwright.errors import CorpusError, DataWarning, counted, quoted
 from spanwright.schemes import Decoder, TokenSpan, TokenSpans
 
+PARTS = "parts"  # The extra field of a discontinuous span: the offsets of each part
 _NONE = pairs([])
 _PROBLEMS = {
     "cut": (
@@ -122,6 +124,23 @@ def covering_tokens(doc: Doc, layer: SpanLayer) -> Ints:
     starts, ends = doc.token_offsets.T
     first = ends.searchsorted(layer.offsets[:, 0], "right")
     return np.stack([first, starts.searchsorted(layer.offsets[:, 1])], axis=1)
+
+
+def tokens_of(doc: Doc, layer: SpanLayer) -> Ints:
+    """The same, but exact for spans that were made from words, which may share their place."""
+    return covering_tokens(doc, layer) if layer.tokens is None else layer.tokens
+
+
+def parts_of(extra: dict[str, Any] | None) -> SpanLayer | None:
+    """The parts of a discontinuous span, from its extra fields."""
+    parts = extra.get(PARTS) if extra else None
+    if (
+        isinstance(parts, list)
+        and parts
+        and all(isinstance(part, list) and list(map(type, part)) == [int, int] for part in parts)
+    ):
+        return SpanLayer(pairs(parts), [""] * len(parts))
+    return None
 
 
 class Flattener:

@@ -18,7 +18,7 @@ Task = Annotated[
     Argument(
         metavar="TASK",
         help="tag, spans, classify, sense, segment, lemma, dependencies, constituents, "
-        "pipeline or lm.",
+        "coref, pipeline or lm.",
     ),
 ]
 Files = Annotated[list[str], Argument(metavar="FILE...", help="Labelled data.")]
@@ -47,7 +47,7 @@ From = Annotated[
         "--from",
         metavar="FORMAT",
         help="conll, conllu, jsonl, ptb, brackets, csv, tsv, fasttext, crfsuite, text (a document "
-        "a line) or paragraphs.",
+        "a line), paragraphs or whole (one document).",
         rich_help_panel=_READING,
     ),
 ]

@@ -27,6 +27,7 @@ _SHOWN = 8  # Labels or confusions in a list
 _OWN = {
     "lm": "language",
     "lemma": "lemma",
+    "coref": "coref",
     "constituents": "grammars",
     **dict.fromkeys(("segment", "pipeline", "dependencies"), "ud"),
 }
@@ -214,6 +215,21 @@ def _marked(doc: "Doc", layer: str) -> "Text":
     return text.append(plain(doc.text[done:]))
 
 
+def _mentions(doc: "Doc", layer: str) -> "Text":
+    """The text, with each mention in brackets that have its cluster's colour and number."""
+    from rich.text import Text
+
+    marks = []
+    for n, span in enumerate(doc.spans_in(layer)):
+        colour = f"bold {_colour(span.label)}"
+        marks += [(span.start, 1, n, "[", colour), (span.end, 0, -n, f"]{span.label}", colour)]
+    text, done = Text(), 0
+    for place, _, _, mark, colour in sorted(marks):
+        text.append(plain(doc.text[done:place])).append(plain(mark), colour)
+        done = place
+    return text.append(plain(doc.text[done:]))
+
+
 def _aligned(doc: "Doc", layers: list[str]) -> Iterator["Text"]:
     """Each sentence's words with their labels beneath, wrapped to the terminal."""
     from rich.cells import cell_len, set_cell_size
@@ -276,7 +292,8 @@ def show_docs(docs: Iterable["Doc"], layers: list[str]) -> None:
         if doc.choices:
             console().print(_chosen(doc))
         for layer in filter(doc.span_layers.__contains__, layers):
-            shown = plain(doc.corrected) if layer == "corrections" else _marked(doc, layer)
+            mark = _mentions if layer.startswith("coref") else _marked
+            shown = plain(doc.corrected) if layer == "corrections" else mark(doc, layer)
             console().print(shown, end="\n\n" if tagged else "\n")
         if only_words or (tagged and "dependencies" not in layers):
             for line in _aligned(doc, tagged):

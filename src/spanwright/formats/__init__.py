@@ -40,6 +40,7 @@ READERS: dict[str, Callable[[list[str], Iterator[str], str, Reading], Iterator[D
     "crfsuite": crfsuite_data.read,
     "text": text.read,
     "paragraphs": text.read_paragraphs,
+    "whole": text.read_whole,
 }
 WRITERS: dict[str, Callable[[Iterable[Doc], Writing], Iterator[str]]] = {
     "conll": conll.write,

@@ -18,7 +18,7 @@ Fields = tuple[str, ...]  # As `# global.Entity` names them
 Others = list[list[tuple[int, str]]]  # As in a Layout
 
 USUAL: Fields = ("eid", "etype", "head", "other")
-_IDS, _IDENTITY, _PARTS = ("eid", "GRP"), "identity", "parts"
+_IDS, _IDENTITY = ("eid", "GRP"), "identity"
 _HEADER = re.compile(r"#\s*global\.Entity\s*=\s*(\S+)")
 _ITEM = re.compile(r"(?:^|\|)Entity=([^|]*)")
 _BRACKET = re.compile(r"(\(?)([^()]+)(\)?)")
@@ -99,7 +99,9 @@ def layers(doc: Doc, fields: Fields) -> dict[str, SpanLayer]:
     tokens = pairs([(m.parts[0][0], m.parts[-1][1]) for m in mentions])
     for m in mentions:
         if m.parts[1:]:
-            m.fields[_PARTS] = [[int(offsets[a, 0]), int(offsets[b - 1, 1])] for a, b in m.parts]
+            m.fields[spans.PARTS] = [
+                [int(offsets[a, 0]), int(offsets[b - 1, 1])] for a, b in m.parts
+            ]
     layer = spans.of_tokens(doc, tokens, [m.cluster for m in mentions])
     found = {COREF: layer._replace(extras=[m.fields for m in mentions])}
     if _IDENTITY in fields:
@@ -124,19 +126,16 @@ def _to_write(doc: Doc) -> list[_Mention]:
     found: list[_Mention] = []
     by_place: dict[tuple[int, int], _Mention] = {}
     if layer := doc.span_layers.get(COREF):
-        rows = zip(spans.covering_tokens(doc, layer).tolist(), *_content(layer)[1:], strict=True)
+        rows = zip(spans.tokens_of(doc, layer).tolist(), *_content(layer)[1:], strict=True)
         for (first, last), label, extra in rows:
             fields = {k: v for k, v in extra.items() if k.isidentifier() and type(v) in (str, int)}
             fields.pop("text", None)
             found.append(mention := _Mention(label, fields, [[first, last]]))
-            if extra.get(_PARTS) and layer.tokens is not None:
-                parts = SpanLayer(pairs(extra[_PARTS]), [])
+            if parts := spans.parts_of(extra):
                 mention.parts = spans.covering_tokens(doc, parts).tolist()
             by_place[first, last] = mention
     if links := doc.span_layers.get(LINKS):
-        for first, last, label in spans.token_spans(
-            spans.covering_tokens(doc, links), links.labels
-        ):
+        for first, last, label in spans.token_spans(spans.tokens_of(doc, links), links.labels):
             if (first, last) not in by_place:
                 found.append(_Mention(f"link{_escaped(label)}", {}, [[first, last]]))
             by_place.get((first, last), found[-1]).fields[_IDENTITY] = label

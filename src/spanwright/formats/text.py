@@ -1,4 +1,4 @@
-"""Plain text: a document on each line, or in each paragraph."""
+"""Plain text: a document on each line, in each paragraph, or in the whole file."""
 
 from collections.abc import Iterable, Iterator
 from itertools import chain, groupby
@@ -22,6 +22,13 @@ def read_paragraphs(
         if has_text:
             numbers, lines = zip(*group, strict=True)
             yield Doc("\n".join(lines), source=source, line=numbers[0])
+
+
+def read_whole(
+    head: list[str], rest: Iterator[str], source: str, options: Reading
+) -> Iterator[Doc]:
+    if (text := "\n".join(chain(head, rest))).strip():
+        yield Doc(text, source=source, line=1)
 
 
 def write(docs: Iterable[Doc], options: Writing) -> Iterator[str]:

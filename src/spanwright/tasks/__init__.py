@@ -4,6 +4,7 @@ from spanwright.errors import named
 from spanwright.tasks.base import Annotator
 from spanwright.tasks.charts import GrammarParser, PcfgParser
 from spanwright.tasks.classify import Classifier, RuleClassifier
+from spanwright.tasks.coref.annotator import Coreference
 from spanwright.tasks.dependencies import DependencyParser, ReducedParser
 from spanwright.tasks.lm import LanguageModel
 from spanwright.tasks.ranker import FeatureTagger, Lemmatiser
@@ -18,7 +19,7 @@ from spanwright.tasks.tag import Tagger
 TASKS: dict[str, type[SequenceAnnotator]] = {"tag": Tagger, "spans": SpanFinder}
 _OTHERS = (
     RuleAnnotator, Classifier, RuleClassifier, SenseChooser, LanguageModel, Segments, Lemmatiser,
-    FeatureTagger, DependencyParser, ReducedParser, GrammarParser, PcfgParser,
+    FeatureTagger, DependencyParser, ReducedParser, GrammarParser, PcfgParser, Coreference,
 )  # fmt: skip
 KINDS: dict[str, type[Annotator]] = {**TASKS, **RESTORERS}  # As model files name them
 KINDS |= {kind.kind: kind for kind in _OTHERS}

@@ -20,6 +20,10 @@ from spanwright.tasks.tagged import batch_tags
 from spanwright.trees import Tree
 
 
+def checked_beam(width: int) -> int:
+    return whole_number("beam", width, 1, MAX_BEAM)
+
+
 @dataclass(eq=False)
 class Parsing(Annotator):
     """What the two annotators with a Parser share."""
@@ -36,7 +40,7 @@ class Parsing(Annotator):
         self.labels, self.functions = self.parser.labels[0], {}
 
     def using(self, **changes: Any) -> Self:
-        width = whole_number("beam", changes.pop("beam", self.beam), 1, MAX_BEAM)
+        width = checked_beam(changes.pop("beam", self.beam))
         return replace(super().using(**changes), beam=width)
 
     def _has_no_scores(self) -> SpanwrightError:

@@ -1,7 +1,7 @@
 """Find the labels or spans that a user means in a Doc, or say why there are none."""
 
 from spanwright import spans
-from spanwright.doc import TAG_NAMES, Doc, SpanLayer
+from spanwright.doc import MENTIONS, TAG_NAMES, Doc, SpanLayer
 from spanwright.errors import CorpusError, quoted
 
 
@@ -64,7 +64,8 @@ def layer_name(doc: Doc, label: str | None, of_spans: bool) -> str:
 def span_layer(doc: Doc, label: str | None) -> SpanLayer:
     name = label or doc.span_layer
     if name in doc.span_layers:
-        return doc.span_layers[name]
+        found = doc.span_layers[name]
+        return found._replace(tokens=None) if name in MENTIONS else found  # Those may nest.
     column = _layer(doc, label or doc.span_column)
     for layer in doc.span_layers.values():
         if layer.column == column:

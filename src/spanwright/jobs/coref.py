@@ -42,7 +42,8 @@ def train(
         )
     parsing, source, origin = parser_for(docs, parser, reading, settings)
     batch = Batch(docs, source.tokenizer)
-    gold, syntax = Gold.of(batch), Syntax.of(parsing.parser, batch, parsing.beam)
+    # A parser is too good on what it was trained on. With no beam, it errs as on new text.
+    gold, syntax = Gold.of(batch), Syntax.of(parsing.parser, batch, 1)
     require_mentions(docs, len(gold.starts) > 0)
     singletons = has_singletons([dict(enumerate(gold.clusters.tolist()))])
     resolver = training.learn(parsing.parser, batch, syntax, gold, singletons, settings.seed)

@@ -24,7 +24,7 @@ from spanwright.tasks.coref.text import Syntax, Text
 from spanwright.tasks.dependencies import checked_beam
 from spanwright.tasks.parser import MAX_BEAM, Parser
 
-_KNOWN_TO_COREFER = 3.0  # The bias for given mentions, if those are never singletons
+_KNOWN_TO_COREFER = 1.5  # The bias for given mentions, if those are never singletons
 
 
 class Gold(NamedTuple):
@@ -119,8 +119,8 @@ class Coreference(Annotator):
             (first, last), best = pairs.bounds[n : n + 2].tolist(), int(chosen[n])
             place = doc.text[starts[n] : ends[n]], starts[n], ends[n]
             decision = Decision(layer, *place, name(best), float(chances[best]), None, None, [])
-            if last - first > 1:
-                rival = max((p for p in range(first, last) if p != best), key=scores.__getitem__)
+            if others := [p for p in range(first, last) if p != best and scores[p] > -np.inf]:
+                rival = max(others, key=scores.__getitem__)
                 ours, theirs = pairs.atoms(n, n + 1)[[best - first, rival - first]]
                 evidence = self.resolver.antecedents.evidence(ours, theirs, value)
                 biases = (self.recall * bool(pairs.earlier[p] != NEW) for p in (best, rival))

@@ -37,6 +37,10 @@ class Mentions(NamedTuple):
             self.heads.take(which), self.starts[which], self.ends[which], self.chances[which]
         )
 
+    def pronouns(self, text: Text) -> Ints:
+        """The pronoun that each is, or 0."""
+        return np.where(self.ends - self.starts == 1, text["pronoun"][self.starts], 0)
+
     def order(self) -> Ints:
         """Of any that share a span, only the likeliest is in it."""
         order = np.lexsort((-self.chances, -self.ends, self.starts))

@@ -107,7 +107,7 @@ class Pairs:
             """Whether each has words of its own, and how many they share."""
             shared = sets[m] & sets[a]
             count = np.minimum(np.bitwise_count(shared), 2).astype(np.int64)
-            return (sets[m] != shared) + 2 * (sets[a] != shared) + 4 * count
+            return np.array((sets[m] != shared) + 2 * (sets[a] != shared) + 4 * count)
 
         def nearer(groups: Ints) -> Ints:
             """How many nearer candidates of the same mention are in the same group."""

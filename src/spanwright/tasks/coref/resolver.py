@@ -16,7 +16,7 @@ from spanwright.tasks.coref.text import MAX_PRONOUNS, Text, Vocabulary
 from spanwright.tasks.parser import Parser
 
 LEAST_CHANCE = 0.03  # Of a head that is worth ranking
-_ALONE = 0.5  # And of one that is a mention though nothing links to it
+_ALONE = 0.55  # And of one that is a mention though nothing links to it
 _CHUNK = 1 << 14  # Pairs whose atoms are in memory at once
 SCORERS = {"heads": templates.HEADS, "edges": templates.EDGES, "antecedents": templates.PAIRS}
 
@@ -42,6 +42,7 @@ class Resolver:
     heads: CandidateScorer
     edges: CandidateScorer
     antecedents: CandidateScorer
+    clashes: Flags  # Which two pronouns never share a cluster; they count from 1
     singletons: bool  # Whether its data marks entities that are mentioned once
 
     def mentions(self, text: Text) -> Mentions:
@@ -59,8 +60,24 @@ class Resolver:
         for first, last in runs(pairs.bounds, _CHUNK):
             some = slice(pairs.bounds[first], pairs.bounds[last])
             scores[some] += self.antecedents.scores(pairs.atoms(first, last))
+        self._forbid_clashes(pairs, scores, found.pronouns(text))
         chosen, chances = best_of(scores, pairs.bounds)
         return Links(pairs, scores, chances, chosen)
+
+    def _forbid_clashes(self, pairs: Pairs, scores: Floats, pronouns: Ints) -> None:
+        """From left to right, keep "he" out of a cluster that has "she". A set of them is bits."""
+        rivals = (self.clashes << np.arange(len(self.clashes))).sum(axis=1)[pronouns].tolist()
+        held, first = (1 << pronouns).tolist(), list(range(len(pronouns)))
+        for n, best in enumerate(pairs.earlier[best_of(scores, pairs.bounds)[0]].tolist()):
+            if best != NEW and held[first[best]] & rivals[n]:
+                own = slice(*pairs.bounds[n : n + 2])
+                earlier = pairs.earlier[own].tolist()
+                clashing = [x != NEW and held[first[x]] & rivals[n] > 0 for x in earlier]
+                scores[own][clashing] = -np.inf
+                best = earlier[scores[own].argmax()]
+            if best != NEW:
+                first[n] = first[best]
+                held[first[n]] |= held[n]
 
     def kept(self, found: Mentions, clusters: Ints) -> Ints:
         """The mentions to report. No two of them cross, which brackets could not show."""
@@ -73,6 +90,7 @@ class Resolver:
         known = self.vocabulary
         known.words.save(folder)
         folder.put("pronouns.i32", known.pronouns)
+        folder.put("clashes.u8", self.clashes)
         folder.put_json("resolver.json", {"joining": known.joining, "singletons": self.singletons})
         for name in SCORERS:
             getattr(self, name).save(folder.folder(name))
@@ -89,7 +107,8 @@ class Resolver:
             CandidateScorer.load(folder.folder(name), known.sizes(listed))
             for name, listed in SCORERS.items()
         )
-        return cls(known, heads, edges, antecedents, field(record, "singletons", bool))
+        clashes = folder.get("clashes.u8", len(pronouns) + 1, len(pronouns) + 1) > 0
+        return cls(known, heads, edges, antecedents, clashes, field(record, "singletons", bool))
 
 
 def _has_company(clusters: Ints) -> Flags:

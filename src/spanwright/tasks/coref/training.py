@@ -4,7 +4,7 @@ from collections import Counter
 
 import numpy as np
 
-from spanwright.arrays import Floats, Ints, runs
+from spanwright.arrays import Flags, Floats, Ints, runs
 from spanwright.features.known_tuples import KnownTuples
 from spanwright.learn.candidates import Schedule, add_up, fit
 from spanwright.parsing.words import Words
@@ -22,6 +22,7 @@ _HEADS = Schedule(passes=3, rate=0.05, dropout=0.1, least=3, refusing=True)
 _EDGES = Schedule(passes=4, rate=0.05, dropout=0.2, least=3)
 _PAIRS = Schedule(passes=4, rate=0.05, dropout=0.2, least=5)
 _FALSE_NEW, _FALSE_LINK, _WRONG_LINK = 2.0, 0.1, 1.0  # What each mistake costs
+_CLUSTERS, _HARDLY = 15, 0.02
 _FOLDS = 4
 _PASSAGES = 200  # A word's frequency is the number of these parts of the data that it is in.
 _ENOUGH = 5000  # Groups that a pass should have; less data gets more passes.
@@ -61,6 +62,16 @@ def _joining(text: Text, gold: Gold) -> int:
         direct = (text.heads[added] == heads[order[n]]) & (text["content"][added] > 0)
         counts.update(text["relation"][added][direct][:1].tolist())
     return counts.most_common(1)[0][0] if counts else 0
+
+
+def _clashes(text: Text, gold: Gold) -> Flags:
+    """The pronouns that are each in many clusters, but hardly ever in the same one."""
+    held = np.zeros((gold.clusters.max() + 1, len(text.vocabulary.pronouns) + 1), np.float32)
+    alone = gold.ends - gold.starts == 1
+    held[gold.clusters[alone], text["pronoun"][gold.starts[alone]]], held[:, 0] = 1, 0
+    together = held.T @ held
+    fewer = np.minimum.outer(together.diagonal(), together.diagonal())
+    return np.array((fewer >= _CLUSTERS) & (together <= _HARDLY * fewer))
 
 
 def _paced(schedule: Schedule, groups: int) -> Schedule:
@@ -136,4 +147,4 @@ def learn(
     order = found.order()
     clusters = np.append(gold.clusters, 0)[matched[likely][order]]
     of_pairs = _learn_antecedents(text, Pairs(text, found.take(order)), clusters, seed)
-    return Resolver(vocabulary, of_heads, of_edges, of_pairs, singletons)
+    return Resolver(vocabulary, of_heads, of_edges, of_pairs, _clashes(text, gold), singletons)

@@ -1,12 +1,14 @@
 """Train coreference."""
 
 from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
 from spanwright.corpora import are_lists, labelled_docs, require_examples
 from spanwright.doc import Doc
-from spanwright.errors import CorpusError
+from spanwright.errors import CorpusError, SpanwrightError
 from spanwright.formats import Reading
+from spanwright.jobs import dependencies
 from spanwright.jobs.coref_parsers import parser_for
 from spanwright.jobs.coref_scores import GIVEN, evaluate, require_mentions, suits
 from spanwright.learn.problem import Settings
@@ -30,9 +32,11 @@ def _read(data: Any, labels: Any, reading: Reading) -> list[Doc]:
 
 def train(
     data: Any, labels: Any = None, *, reading: Reading, settings: Settings, credits: Iterable[str],
-    dev: Any = None, parser: Any = None,
+    dev: Any = None, parser: Any = None, vectors: Any = None,
 ) -> Model:  # fmt: skip
     """Documents without the layer say nothing of coreference, and are left out."""
+    if parser is not None and vectors is not None:
+        raise SpanwrightError("a parser that is given brings its own vectors. Leave one out.")
     docs = list(filter(suits, _read(data, labels, reading)))
     held_out = None if dev is None else _read(dev, None, reading)
     if all(len(cluster) == 1 for doc in docs for cluster in doc.clusters):
@@ -40,7 +44,10 @@ def train(
             f"{docs[0].where()}: no entity is mentioned twice in a document. Give the mentions of "
             "one entity the same label, and keep a document's sentences together."
         )
-    parsing, source, origin = parser_for(docs, parser, reading, settings)
+    learn = partial(
+        dependencies.train, reading=reading, settings=settings, credits=(), vectors=vectors
+    )
+    parsing, source, origin = parser_for(docs, parser, learn, vectors is None)
     batch = Batch(docs, source.tokenizer)
     # A parser is too good on what it was trained on. With no beam, it errs as on new text.
     gold, syntax = Gold.of(batch), Syntax.of(parsing.parser, batch, 1)

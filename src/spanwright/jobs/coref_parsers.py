@@ -1,7 +1,7 @@
 """The parser that coreference reads: one that is given, or the best that the data allows."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
@@ -9,18 +9,16 @@ import numpy as np
 
 from spanwright import options, spans
 from spanwright.doc import COREF, Doc
-from spanwright.formats import Reading
 from spanwright.grammars import reduction
 from spanwright.grammars.heads import Heads
-from spanwright.jobs import dependencies
 from spanwright.jobs.analyses import has_heads
-from spanwright.learn.problem import Settings
 from spanwright.pipeline import Model, load
 from spanwright.strings import Strings
 from spanwright.tasks.batch import tokenised
 from spanwright.tasks.dependencies import DependencyParser
 from spanwright.tokenizer import choose
 
+Learn = Callable[[list[Doc]], Model]  # Trains a dependency parser
 _ENGLISH = 0.6  # The least share of words that `en` must know
 _SAMPLE = 100_000  # Characters
 
@@ -80,33 +78,26 @@ def _bundled(docs: list[Doc]) -> Model | None:
     return en if words and np.mean(ids != unknown) >= _ENGLISH else None
 
 
-def _treebank(docs: list[Doc]) -> tuple[list[Doc], str] | None:
+def _choice(docs: list[Doc], learn: Learn, may_borrow: bool) -> tuple[Model, str]:
     if parsed := list(filter(has_heads, docs)):
-        return parsed, "the data's dependencies"
+        return learn(parsed), "from the data's dependencies"
     if parsed := [doc for doc in docs if doc.trees]:
-        return list(_from_trees(parsed)), "the data's constituents"
-    return None
+        return learn(list(_from_trees(parsed))), "from the data's constituents"
+    if may_borrow and (en := _bundled(docs)):
+        return en, "the bundled en, as the data has no syntax"
+    raw = [doc for doc in docs if doc.offsets is None]
+    if raw:
+        tokenizer = choose.for_spans(raw, [doc.span_layers[COREF].offsets for doc in raw])
+        list(tokenised(raw, tokenizer))
+    counts = Counter(word.lower() for doc in docs for word in doc.words)
+    model = learn([_from_mentions(doc, counts) for doc in docs])
+    model.tokenizer = tokenizer if raw else model.tokenizer
+    return model, "from the mentions' brackets, as the data has no syntax; a --parser does better"
 
 
-def parser_for(docs: list[Doc], given: Any, reading: Reading, settings: Settings) -> Carried:
+def parser_for(docs: list[Doc], given: Any, learn: Learn, may_borrow: bool) -> Carried:
     """Also tokenises any Docs that are raw text."""
-    origin, tokenizer = "given", None
-    if given is None and (bank := _treebank(docs)):
-        given, origin = (
-            dependencies.train(bank[0], reading=reading, settings=settings, credits=()),
-            bank[1],
-        )
-    elif given is None and (given := _bundled(docs)):
-        origin = "the bundled en, as the data has no syntax"
-    elif given is None:
-        if raw := [doc for doc in docs if doc.offsets is None]:
-            tokenizer = choose.for_spans(raw, [doc.span_layers[COREF].offsets for doc in raw])
-            docs = list(tokenised(docs, tokenizer))
-        counts = Counter(word.lower() for doc in docs for word in doc.words)
-        brackets = [_from_mentions(doc, counts) for doc in docs]
-        given = dependencies.train(brackets, reading=reading, settings=settings, credits=())
-        given.tokenizer = tokenizer or given.tokenizer
-        origin = "the mentions' brackets, as the data has no syntax; a --parser would do better"
+    given, origin = _choice(docs, learn, may_borrow) if given is None else (given, "given")
     parsing, model = options.carried_parser(given, DependencyParser)
     list(tokenised(docs, model.tokenizer))
     return Carried(parsing, model, origin)

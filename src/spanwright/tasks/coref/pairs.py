@@ -139,6 +139,7 @@ class Pairs:
             ],
             range(1, 8),
         )  # fmt: skip
+        leans = text.leans[text["distinct"][theirs], text["pronoun"][ours]]
         return {
             "match": match, "path": path, "mentions": binned(m - a),
             "sentences": binned(text.sentence[ours] - text.sentence[theirs]),
@@ -148,6 +149,7 @@ class Pairs:
             "capitals": overlap(self._capitals),
             "same_first": same(text["key"], starts[m], starts[a]),
             "same_fine": same(text["fine"], ours, theirs),
+            "lean": leans * (text["pronoun"][theirs] == 0),
             "same_governor": same(text["stem"], up, their_up),
             "quotes": np.minimum(abs(text.quotes[ours] - text.quotes[theirs]), 3) * 2
             + text["quoted"][ours],

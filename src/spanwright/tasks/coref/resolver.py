@@ -10,6 +10,7 @@ from spanwright.modelfile import Folder, field, require
 from spanwright.parsing.words import Words
 from spanwright.tasks.candidates import CandidateScorer, best_of
 from spanwright.tasks.coref import mentions, templates
+from spanwright.tasks.coref.meanings import Meanings
 from spanwright.tasks.coref.mentions import Mentions
 from spanwright.tasks.coref.pairs import NEW, Pairs
 from spanwright.tasks.coref.text import MAX_PRONOUNS, Text, Vocabulary
@@ -89,6 +90,7 @@ class Resolver:
     def save(self, folder: Folder) -> None:
         known = self.vocabulary
         known.words.save(folder)
+        known.meanings.save(folder)
         folder.put("pronouns.i32", known.pronouns)
         folder.put("clashes.u8", self.clashes)
         folder.put_json("resolver.json", {"joining": known.joining, "singletons": self.singletons})
@@ -99,7 +101,9 @@ class Resolver:
     def load(cls, folder: Folder, parser: Parser) -> "Resolver":
         words, pronouns = Words.load(folder), folder.get("pronouns.i32").astype(np.int64)
         record = folder.get_json("resolver.json")
-        known = Vocabulary(parser, words, pronouns, field(record, "joining", int))
+        known = Vocabulary(
+            parser, words, pronouns, Meanings.load(folder, parser), field(record, "joining", int)
+        )
         require(0 <= known.joining <= len(parser.labels[0]), "the joining relation is wrong")
         require(len(pronouns) <= MAX_PRONOUNS, "there are too many pronouns")
         require(((pronouns >= 0) & (pronouns < words.count)).all(), "a pronoun is out of range")

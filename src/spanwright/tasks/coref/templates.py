@@ -52,7 +52,8 @@ PAIRS = _listed("""
     m.head.type a.wide a.head.kind, m.head.type a.head.ending, m.head.type a.governor.word,
     m.head.kind a.place sentences, m.head.type a.head.keys_before a.head.kind,
     m.head.kind a.head.keys_after a.head.kind, m.head.type a.head.shape a.head.fine,
-    m.head.word a.head.fine a.head.shape,
+    m.head.word a.head.fine a.head.shape, m.head.type a.head.class,
+    m.head.type a.head.class a.head.kind, lean, lean m.head.type, lean a.head.fine,
 
     m.head.type sentences, m.head.type mentions, m.head.kind a.head.kind sentences,
     m.head.kind a.head.kind mentions, m.head.type a.head.type sentences,

@@ -12,6 +12,7 @@ from spanwright.arrays import Flags, Ids, Ints
 from spanwright.features.tuples import Tuples
 from spanwright.parsing.words import Words
 from spanwright.tasks.batch import Batch
+from spanwright.tasks.coref.meanings import Meanings
 from spanwright.tasks.coref.templates import BINS, NEAR, VALUES
 from spanwright.tasks.parser import Parser
 
@@ -65,6 +66,7 @@ class Vocabulary:
     parser: Parser
     words: Words
     pronouns: Ints  # The words that are most often a mention by themselves
+    meanings: Meanings
     joining: int  # The relation that makes a second, wider mention on one head, as `conj` does
 
     @cached_property
@@ -90,8 +92,8 @@ class Vocabulary:
         names = self._names.get(attribute) or VALUES.get(attribute, [])
         return names[number] if number < len(names) else str(number)
 
-    def columns(self, batch: Batch, syntax: Syntax) -> Columns:
-        """Each word's attributes. `type`, `kind` and `form` put a tag in place of most words."""
+    def columns(self, batch: Batch, syntax: Syntax) -> tuple[Columns, np.ndarray]:
+        """Each word's attributes, and the leans of the words that `distinct` numbers."""
         positions, distinct = batch.words.distinct()
         forms = distinct.column()
         lower = [form.lower() for form in forms]
@@ -101,7 +103,9 @@ class Vocabulary:
         ranks[self.pronouns] = np.arange(len(self.pronouns)) + 1
         pronoun, fine = ranks[word], len(self._names["fine"])
         common = (word > 1) & (word <= min(_COMMON, len(self.words.words.offsets) // 10))
+        classes, leans = self.meanings.of(distinct, self._names["type"][fine:])
         return {
+            "distinct": positions, "class": classes[positions],
             "word": word, "ending": ending, "shape": shape, "tag": syntax.tags,
             "fine": syntax.fine_tags, "relation": syntax.relations, "pronoun": pronoun,
             "type": np.where(pronoun, fine - 1 + pronoun, syntax.fine_tags),
@@ -109,7 +113,7 @@ class Vocabulary:
             "form": np.where(common, fine + word, syntax.fine_tags),
             "content": (~common & (pronoun == 0) & (shape < MARK)).astype(np.int64),
             "key": _keys(lower)[positions], "stem": _keys(x[:_STEM] for x in lower)[positions],
-        }  # fmt: skip
+        }, leans  # fmt: skip
 
 
 class Text:
@@ -124,7 +128,7 @@ class Text:
             for bounds in (self.bounds, self.doc_bounds)
         )
         self.left, self.right, self.depth = self._subtrees()
-        columns = vocabulary.columns(batch, syntax)
+        columns, self.leans = vocabulary.columns(batch, syntax)
         self.marks = np.append(0, np.cumsum(columns["shape"] >= MARK))  # How many are before each
         self.quotes, columns["quoted"] = self._quotations(columns["shape"] == _QUOTE, batch.offsets)
         self.joined = self._first_joined(syntax.relations == vocabulary.joining)

@@ -1,6 +1,7 @@
 """Learn a Resolver from parsed text and its gold mentions."""
 
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from spanwright.tasks.batch import Batch
 from spanwright.tasks.candidates import CandidateScorer
 from spanwright.tasks.coref import mentions, templates
 from spanwright.tasks.coref.annotator import Gold
+from spanwright.tasks.coref.meanings import Meanings
 from spanwright.tasks.coref.mentions import Edges, Heads
 from spanwright.tasks.coref.pairs import NEW, Pairs
 from spanwright.tasks.coref.resolver import LEAST_CHANCE, Resolver
@@ -35,7 +37,7 @@ def _passages(batch: Batch) -> Ints:
     return owners * min(_PASSAGES, len(bounds) - 1) // (len(bounds) - 1)
 
 
-def _vocabulary(parser: Parser, batch: Batch, syntax: Syntax, gold: Gold) -> Vocabulary:
+def _vocabulary(parser: Parser, batch: Batch, syntax: Syntax, gold: Gold, seed: int) -> Vocabulary:
     """Words that recur in one passage only would teach nothing about other texts."""
     passages, forms = _passages(batch), batch.words.distinct()[0]
     once = np.unique(forms * _PASSAGES + passages, return_index=True)[1]
@@ -49,8 +51,9 @@ def _vocabulary(parser: Parser, batch: Batch, syntax: Syntax, gold: Gold) -> Voc
     spread *= (4 * lone > uses) & (spread >= max(2, spread.max() // 20))
     spread[:2] = spread[2 + len(words.words.offsets) :] = 0  # Unknown words
     pronouns = np.argsort(-spread, kind="stable")[: min(MAX_PRONOUNS, np.count_nonzero(spread))]
-    plain = Text(batch, syntax, Vocabulary(parser, words, pronouns, 0))
-    return Vocabulary(parser, words, pronouns, _joining(plain, gold))
+    meanings = Meanings.learn(parser, batch.words.take(gold.ends - 1).distinct()[1], seed)
+    plain = Vocabulary(parser, words, pronouns, meanings, 0)
+    return replace(plain, joining=_joining(Text(batch, syntax, plain), gold))
 
 
 def _joining(text: Text, gold: Gold) -> int:
@@ -134,7 +137,7 @@ def _learn_antecedents(text: Text, pairs: Pairs, clusters: Ints, seed: int) -> C
 def learn(
     parser: Parser, batch: Batch, syntax: Syntax, gold: Gold, singletons: bool, seed: int
 ) -> Resolver:
-    vocabulary = _vocabulary(parser, batch, syntax, gold)
+    vocabulary = _vocabulary(parser, batch, syntax, gold, seed)
     text = Text(batch, syntax, vocabulary)
     heads = mentions.possible_heads(text)
     matched = _matched(heads, mentions.heads_of(text, gold.starts, gold.ends), gold)

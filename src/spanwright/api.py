@@ -18,6 +18,7 @@ from spanwright.grammars.grammar import Grammar
 from spanwright.jobs import (
     classifying,
     constituents,
+    coref,
     dependencies,
     language,
     lemmas,
@@ -50,6 +51,7 @@ _TRAINERS: dict[str, Callable[..., Model]] = {
     "lm": language.train,
     "constituents": constituents.train,
     "roles": roles.train,
+    "coref": coref.train,
 }
 _COMMON = ("task", "data", "credits", "threads", "seed", "format", "encoding", "offsets")
 
@@ -100,7 +102,7 @@ def train(
     offsets: str | None = None,
 ) -> Model:
     """Train a model for a task: tag, spans, classify, sense, segment, lemma, dependencies,
-    constituents, link, pipeline or lm.
+    constituents, roles, coref, link, pipeline or lm.
 
     data         paths or Docs; or a list of examples, with `labels`
     dev          held-out data: paths, Docs, or (examples, labels)

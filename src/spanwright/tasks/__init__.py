@@ -4,6 +4,7 @@ from spanwright.errors import named
 from spanwright.tasks.base import Annotator
 from spanwright.tasks.charts import GrammarParser, PcfgParser
 from spanwright.tasks.classify import Classifier, RuleClassifier
+from spanwright.tasks.coref.annotator import Coreference
 from spanwright.tasks.dependencies import DependencyParser, ReducedParser
 from spanwright.tasks.link.linker import Linker
 from spanwright.tasks.lm import LanguageModel
@@ -19,7 +20,7 @@ from spanwright.tasks.tag import Tagger
 
 TASKS: dict[str, type[SequenceAnnotator]] = {"tag": Tagger, "spans": SpanFinder}
 _OTHERS = (
-    Linker,
+    Coreference, Linker,
     RuleAnnotator, Classifier, RuleClassifier, SenseChooser, LanguageModel, Segments, Lemmatiser,
     FeatureTagger, DependencyParser, ReducedParser, GrammarParser, PcfgParser, RoleLabeller,
 )  # fmt: skip

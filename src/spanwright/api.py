@@ -31,6 +31,7 @@ from spanwright.pipeline import Model
 from spanwright.tasks import lists
 from spanwright.tasks.classify import RuleClassifier
 from spanwright.tasks.rules import RuleAnnotator
+from spanwright.tasks.values import ValueAnnotator
 from spanwright.tokenizer import Tokenizer
 
 Column = str | int
@@ -134,6 +135,7 @@ def rules(
     multilabel: bool = False,
     inventory: Inventory | None = None,
     grammar: Grammar | files.PathLike | None = None,
+    values: bool = False,
 ) -> Model:
     """A model that needs no training.
 
@@ -141,11 +143,16 @@ def rules(
     conditions           label a text by the first rule that holds or, with `multilabel`, by all
     inventory            chooses the sense whose gloss shares most with a word's context
     grammar              parses with a CFG or PCFG: a Grammar, its text or its file
+    values               marks dates, times, money, percentages, phone numbers and addresses
     """
     finds_spans = gazetteer is not None or patterns is not None
-    if finds_spans + sum(kind is not None for kind in (conditions, inventory, grammar)) != 1:
+    if (
+        finds_spans + values + sum(kind is not None for kind in (conditions, inventory, grammar))
+        != 1
+    ):
         raise SpanwrightError(
-            "give one kind of rules: a gazetteer and patterns, conditions, inventory or grammar."
+            "give one kind of rules: a gazetteer and patterns, conditions, inventory, grammar "
+            "or values."
         )
     if conditions is not None:
         layer = "labels" if multilabel else "label"
@@ -154,6 +161,8 @@ def rules(
         )
     if multilabel:
         raise SpanwrightError("only conditions take multilabel. Leave it out.")
+    if values:
+        return Model(Tokenizer(hyphens=True), [ValueAnnotator()])
     if grammar is not None:
         return constituents.from_grammar(grammar)
     if inventory is not None:

@@ -147,6 +147,9 @@ def rules(
     ] = False,
     inventory: opt.Inventory = None,
     grammar: grammars.GrammarFile = None,
+    values: Annotated[
+        bool, Option("--values", help="Find dates, times, amounts, phone numbers and addresses.")
+    ] = False,
 ) -> None:
     """Make a model from gazetteers, patterns, conditions, glosses or a grammar, untrained."""
     inputs = [*(gazetteer or []), *(patterns or []), *(conditions or []), inventory, grammar]
@@ -154,5 +157,5 @@ def rules(
     with terminal.progress_bars():
         sw.rules(
             gazetteer=gazetteer, patterns=patterns, conditions=conditions, multilabel=multilabel,
-            inventory=inventory, grammar=grammar,
+            inventory=inventory, grammar=grammar, values=values,
         ).save(output)  # fmt: skip

@@ -14,9 +14,11 @@ from spanwright.tasks.sense import SenseChooser
 from spanwright.tasks.sequence import SequenceAnnotator
 from spanwright.tasks.span import SpanFinder
 from spanwright.tasks.tag import Tagger
+from spanwright.tasks.values import ValueAnnotator
 
 TASKS: dict[str, type[SequenceAnnotator]] = {"tag": Tagger, "spans": SpanFinder}
 _OTHERS = (
+    ValueAnnotator,
     RuleAnnotator, Classifier, RuleClassifier, SenseChooser, LanguageModel, Segments, Lemmatiser,
     FeatureTagger, DependencyParser, ReducedParser, GrammarParser, PcfgParser,
 )  # fmt: skip

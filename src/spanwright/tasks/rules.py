@@ -1,5 +1,6 @@
 """Spans from gazetteers and regular expressions alone, with no training."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -20,6 +21,16 @@ from spanwright.tasks.batch import Batch
 from spanwright.tokenizer import Tokenizer
 
 
+def rule_labels(types: Iterable[str]) -> list[str]:
+    return sorted(["O", *(schemes.join_tag(p, label) for label in types for p in "BI")])
+
+
+def unforced_docs(given: Lists) -> list[Doc]:
+    if given.force is not None or given.forbid is not None:
+        raise SpanwrightError("rules cannot be forced. Train a model with them as features.")
+    return list(map(Doc.from_words, lists.as_lists(given.sentences, "sentences")))
+
+
 @dataclass(eq=False)
 class RuleAnnotator(Annotator):
     task = "spans"
@@ -31,7 +42,7 @@ class RuleAnnotator(Annotator):
     def __post_init__(self) -> None:
         self.info, self.functions = {"learner": "rules"}, {}
         types = {label for part in self.resources.given().values() for label in part.labels}
-        self.labels = sorted(["O", *(schemes.join_tag(p, label) for label in types for p in "BI")])
+        self.labels = rule_labels(types)
 
     def _find(self, batch: Batch) -> TokenSpans:
         found = []
@@ -54,9 +65,7 @@ class RuleAnnotator(Annotator):
             doc.span_layers[layer] = mine
 
     def predict(self, given: Lists) -> list[list[str]]:
-        if given.force is not None or given.forbid is not None:
-            raise SpanwrightError("rules cannot be forced. Train a model with them as features.")
-        docs = list(map(Doc.from_words, lists.as_lists(given.sentences, "sentences")))
+        docs = unforced_docs(given)
         if not docs:
             return []
         batch = Batch(docs, Tokenizer())

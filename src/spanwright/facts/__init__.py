@@ -1,0 +1,1 @@
+"""Facts from text: tuples, slots, values and events."""

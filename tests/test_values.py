@@ -37,6 +37,8 @@ WEDNESDAY = datetime.date(2021, 3, 10)
         ("<12am>", "TIME", "00:00"),
         ("<17:05 UTC>", "TIME", "17:05Z"),
         ("at <3:30>", "TIME", None),
+        ("open <9-5pm>", "TIME", None),
+        ("<10:00 GMT>", "TIME", "10:00Z"),
         ("by <noon>", "TIME", "12:00"),
         ("<$1,200.50>.", "MONEY", "1200.5 USD"),
         ("<£3bn>", "MONEY", "3000000000 GBP"),
@@ -72,6 +74,7 @@ def test_values_that_need_no_document_date(marked, label, value):
         ("She said on Friday", "2021-03-05"), ("She will speak on Friday", "2021-03-12"),
         ("It was moved to Friday", None), ("every Friday", None),
         ("three weeks ago", "2021-W07"), ("10 days ago", "2021-02-28"), ("a decade ago", "2011"),
+        ("It will open in two days", "2021-03-12"),
         ("several days ago", None), ("9000 years ago", None), ("next month", "2021-04"),
         ("March 3", "2021-03-03"), ("December 24", "2020-12-24"),
         ("It will open on December 24", "2021-12-24"), ("last March", "2020-03"),
@@ -89,7 +92,8 @@ def test_relative_dates_count_only_from_the_document_date(text, value):
         "These 3 may fail, and the 2nd may too.", "They march 20 miles.", "He sat in the sun.",
         "Theresa May met April in August Street.", "Python 3.11.12, v2.10.2019 and 10.1.20.19",
         "ISBN 978-0-306-40615-7 or ISBN 0-306-40615-2", "John 3:16", "open 24/7, 1/2 cup",
-        "in 1500 cases, by 2000 votes", "It weighs 5 pounds.", "USA Today", "ASP.NET and a@b",
+        "in 1500 cases, by 2000 votes", "It weighs 5 pounds.", "USA Today",
+        "It was built in two weeks.", "ASP.NET and a@b",
         "31/31/2021", "the one I am", "rub 2 sticks", "order no. 212-555-0142", "",
     ],
 )  # fmt: skip
@@ -113,6 +117,10 @@ def test_repetitive_text_takes_linear_time(unit):
     started = time.process_time()
     find_values(unit * 10_000)
     assert time.process_time() - started < 3
+
+
+def test_a_dash_between_amounts_is_no_minus():
+    assert [x.value for x in find_values("5%-10%")] == ["5%", "10%"]
 
 
 def test_a_date_must_be_a_date():

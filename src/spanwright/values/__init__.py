@@ -18,7 +18,7 @@ _KINDS = dates, times, amounts, contacts
 _FORMS = [form for kind in _KINDS for form in kind.FORMS]
 _OPENINGS = ["0", *NUMBER_WORDS, *(opening for kind in _KINDS for opening in kind.OPENINGS)]
 _OPENING = expression(rf"[^a-z0-9#](?={any_of(_OPENINGS)})(?<!\w)")
-_INSIDE_CODE = re.compile(r"(?<=\d[.,:/])\d|(?<=\w-)(?<!mid-)\d|(?<=\w\.)\d|(?<=[\d%]\s)-")
+_INSIDE_CODE = re.compile(r"(?<=\d[.,:/])\d|(?<=\w-)(?<!mid-)\d|(?<=\w\.)\d|(?<=[\d%]\s)-|(?<=%)-")
 _JOINS = re.compile(r",?\s{0,2}(?:[-–/]|to|and|or|at)?\s{0,2}")
 
 

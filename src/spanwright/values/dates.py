@@ -3,7 +3,17 @@
 import re
 
 from spanwright.values import days
-from spanwright.values.forms import DASH, SPELLED, Hit, NotAValue, form, number, phrases, words
+from spanwright.values.forms import (
+    DASH,
+    NUMBER_WORDS,
+    SPELLED,
+    Hit,
+    NotAValue,
+    form,
+    number,
+    phrases,
+    words,
+)
 
 _MONTHS = "january|february|march|april|may|june|july|august|september|october|november|december"
 _WEEKDAYS = "monday|tuesday|wednesday|thursday|friday|saturday|sunday"
@@ -27,6 +37,7 @@ _NAMES = f"{_MONTHS}|{_WEEKDAYS}"
 OPENINGS = [
     *phrases(f"{_NAMES}|{_SHORT_MONTHS}|{_SHORT_DAYS}|yesterday|tomorrow|today|tonight|the day"),
     *phrases("last|next|this", f"{_NAMES}|week|month|year|night|morning|afternoon|evening"),
+    *phrases("in", "|".join(["0", "a", "several", *NUMBER_WORDS])),
     *phrases("a|a few|a couple of|several", f"{_UNITS}|{_UNITS.replace('|', 's|')}s"),
 ]
 
@@ -84,7 +95,7 @@ def _day_and_month(hit: Hit) -> str | None:
     if date and hit.part("until"):
         last = days.day_of(date.year, month, int(hit.part("until")))
         return f"{date}/{last}" if last and last > date else None
-    return date and days.iso(date)
+    return days.iso(date) if date else None
 
 
 def _in_digits(hit: Hit) -> str | None:
@@ -111,7 +122,7 @@ def _month(hit: Hit) -> str | None:
         raise NotAValue
     if year:
         date = days.day_of(int(year), month, 1)
-        return date and days.iso(date, "month")
+        return days.iso(date, "month") if date else None
     if month in _ALSO_NAMES and not shift:
         is_led = hit.previous in _BEFORE_TIMES or (hit.follows == "DATE" and hit.previous != "the")
         is_led |= bool(re.search(r"\b(?:(?:end|start|month|as)\sof|from|through)\s$", hit.before))
@@ -124,7 +135,7 @@ def _month(hit: Hit) -> str | None:
         date = days.moved(date, "year", step * ((date.month - hit.date.month) * step <= 0))
     else:
         date = days.in_likely_year(hit.date.replace(day=1), month, 1, _tense(hit))
-    return date and days.iso(date, "month")
+    return days.iso(date, "month") if date else None
 
 
 def _year(hit: Hit) -> str | None:
@@ -165,7 +176,7 @@ def _named_day(hit: Hit) -> str | None:
     if hit.written().istitle() and re.search(r"\b[A-Z]\w+ $", _written_before(hit)):
         raise NotAValue  # "USA Today"
     step = _NAMED_DAYS.get(hit.part("name"), 0) * (2 if hit.part("further") else 1)
-    return hit.date and days.iso(days.moved(hit.date, "day", step))
+    return days.iso(days.moved(hit.date, "day", step)) if hit.date else None
 
 
 def _written_before(hit: Hit) -> str:
@@ -176,10 +187,14 @@ def _adjacent(hit: Hit) -> str | None:
     if hit.previous in ("the", "his", "her", "my", "our", "their", "your", "its"):
         raise NotAValue  # "The next year" counts from some other time.
     unit = hit.part("unit")
-    return hit.date and days.iso(days.moved(hit.date, unit, _SHIFTS[hit.part("shift")]), unit)
+    return (
+        days.iso(days.moved(hit.date, unit, _SHIFTS[hit.part("shift")]), unit) if hit.date else None
+    )
 
 
 def _distant(hit: Hit) -> str | None:
+    if hit.match[0].startswith("in") and _tense(hit) != 1:
+        raise NotAValue  # "Built in two weeks"
     count = number(hit.part("count")) if hit.match["vague"] is None else None
     if count is None or not hit.date or re.search(r"(?:half|\d-|\bor|\bto)\s?$", hit.before):
         return None
@@ -216,5 +231,6 @@ FORMS = [
         ("a part of a nearby day", _DAY_PART, _named_day),
         ("a nearby period", f"{_SHIFT} (?P<unit>week|month|year)", _adjacent),
         ("a distance in time", f"{_COUNT} (?P<unit>{_UNITS})s? {_AWAY}", _distant),
+        ("a distance ahead", f"in {_COUNT} (?P<unit>{_UNITS})s?(?! (?:ago|from))", _distant),
     )
 ]

@@ -48,7 +48,7 @@ def full_year(digits: str, date: Date | None) -> int | None:
     """Two digits mean a year from 79 before the document's to 20 after."""
     if len(digits) == 4:
         return int(digits)
-    return date and date.year + 20 - (date.year + 20 - int(digits)) % 100
+    return date.year + 20 - (date.year + 20 - int(digits)) % 100 if date else None
 
 
 def iso(date: Date, unit: str = "day") -> str:

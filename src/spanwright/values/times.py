@@ -38,7 +38,8 @@ def _twenty_four_hours(hit: Hit) -> str | None:
         is_sure or is_range or hit.follows in ("DATE", "TIME") or hit.previous in _BEFORE_TIMES
     ):
         raise NotAValue
-    return _clock(hit, int(hour)) if int(hour) > 12 or hour.startswith("0") else None
+    is_full = int(hour) > 12 or hour.startswith("0") or hit.part("zone") in ("utc", "gmt")
+    return _clock(hit, int(hour)) if is_full else None
 
 
 def _named(hit: Hit) -> str | None:
@@ -51,6 +52,7 @@ FORMS = [
     for row in (
         ("a 12-hour time", rf"{_HOUR}(?:[:.]{_SECONDS})? ?{_HALF}{_ZONE}", _twelve_hours),
         ("a 24-hour time", rf"(?P<hour>[01]?\d|2[0-3]):{_SECONDS}{_ZONE}", _twenty_four_hours),
+        ("a range of hours", rf"1?\d{DASH}1?\d ?{_HALF}{_ZONE}", lambda hit: None),
         ("an hour", rf"{_HOUR} o['’]clock", lambda hit: None),
         ("noon or midnight", rf"(?:12 )?(?P<name>noon|midday|midnight){_ZONE}", _named),
     )

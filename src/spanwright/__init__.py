@@ -17,6 +17,7 @@ if TYPE_CHECKING:
         TemplateError,
     )
     from spanwright.evaluation import evaluate, score
+    from spanwright.facts import Fact, extract
     from spanwright.features.vector_files import Embeddings, read_vectors
     from spanwright.grammars.grammar import Grammar
     from spanwright.jobs.language import sample
@@ -29,14 +30,14 @@ if TYPE_CHECKING:
     from spanwright.trees import Tree
 
 __all__ = [
-    "CorpusError", "DataWarning", "Doc", "Embeddings", "Grammar", "Model", "ModelError", "Report",
-    "Span", "SpanwrightError", "TemplateError", "Token", "Tokenizer", "Tree", "check", "compare",
-    "evaluate", "load", "read", "read_vectors", "rules", "sample", "score", "stream", "tagset",
-    "train", "train_vectors", "write",
+    "CorpusError", "DataWarning", "Doc", "Embeddings", "Fact", "Grammar", "Model", "ModelError",
+    "Report", "Span", "SpanwrightError", "TemplateError", "Token", "Tokenizer", "Tree", "check",
+    "compare", "evaluate", "extract", "load", "read", "read_vectors", "rules", "sample", "score",
+    "stream", "tagset", "train", "train_vectors", "write",
 ]  # fmt: skip
 _MODULES = (
     "errors", "doc", "corpora", "tagsets", "pipeline", "evaluation", "options", "api", "review",
-    "grammars.grammar", "jobs.language", "jobs.words",
+    "grammars.grammar", "jobs.language", "jobs.words", "facts",
 )  # fmt: skip
 
 

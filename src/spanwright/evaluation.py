@@ -12,6 +12,7 @@ from spanwright import files, schemes
 from spanwright.corpora import Source, are_lists, labelled_docs, require_examples
 from spanwright.doc import Doc
 from spanwright.errors import DataWarning, SpanwrightError, choices, named, quoted
+from spanwright.facts import carb
 from spanwright.formats import Reading
 from spanwright.jobs import (
     analyses,
@@ -75,6 +76,9 @@ def evaluate(
     """
     model = model if isinstance(model, Model) else load(model)
     reading = Reading(format, encoding, offsets, True)
+    is_plain = all(x is None for x in (labels, label, text_column, raw, given, format))
+    if is_plain and "dependencies" in model.layers and carb.recognises(gold, encoding):
+        return carb.evaluate(model, gold, encoding)
     if str(label).lower() in ("head", "deprel") and "dependencies" in model.layers:
         label = "dependencies"
     last = model.annotators.get(str(label), model.annotators[model.layers[-1]])
@@ -209,12 +213,15 @@ def score(
         task,
         dict.fromkeys(
             (*TASKS, "classify", "sense", "lemma", "constituents", *analyses.HEADLINES, *_OWN)
-        ),
+        )
+        | {"extract": None},
     )
     reading = Reading(format, encoding, offsets, True)
-    if task in _OWN:
+    if task in _OWN or task == "extract":
         if label is not None or predicted_label is not None:
             raise SpanwrightError(f"{task} has no column to choose. Leave the label out.")
+        if task == "extract":
+            return carb.score(gold, predicted, encoding)
         found: Report = _OWN[task].score(_docs(gold, reading), _docs(predicted, reading))
         return found
     if task == "constituents":

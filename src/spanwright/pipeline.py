@@ -2,7 +2,7 @@
 
 import io
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from importlib import resources
 from itertools import chain, count
@@ -26,6 +26,7 @@ from spanwright.tokenizer import Tokenizer
 from spanwright.tokenizer.segmenter import load_tokenizer
 
 BUNDLED = ("en",)
+Chosen = Iterable[str] | Callable[[str, str], bool] | None  # Names, or a test of a layer and task
 
 
 def _unique(layers: Iterable[str]) -> list[str]:
@@ -271,13 +272,15 @@ def _chosen(known: Sequence[str], layers: Iterable[str] | None) -> list[bool]:
     return [layer in wanted for layer in known]
 
 
-def read_model(
-    file: IO[bytes], name: str, functions: Functions, layers: Iterable[str] | None = None
-) -> Model:
+def read_model(file: IO[bytes], name: str, functions: Functions, layers: Chosen = None) -> Model:
     with modelfile.reading(file, name) as (manifest, folder):
         tokenizer = load_tokenizer(field(manifest, "tokenizer", dict), folder.folder("tokenizer"))
         records = field(manifest, "annotators", list)
-        chosen = _chosen(_unique([field(record, "layer", str) for record in records]), layers)
+        names = [field(record, "layer", str) for record in records]
+        if callable(layers):
+            chosen = [layers(x["layer"], tasks.KINDS[x["kind"]].task) for x in records]
+        else:
+            chosen = _chosen(_unique(names), layers)
         annotators = [
             tasks.KINDS[record["kind"]].load(record, folder.folder(number), functions, name)
             for number, record in enumerate(records)
@@ -287,7 +290,7 @@ def read_model(
 
 
 def load(
-    name: files.PathLike, *, layers: Iterable[str] | None = None, functions: Functions | None = None
+    name: files.PathLike, *, layers: Chosen = None, functions: Functions | None = None
 ) -> Model:
     """Open a model file, or the bundled "en". Nothing in the file is ever run as code.
 

@@ -27,6 +27,7 @@ _SHOWN = 8  # Labels or confusions in a list
 _OWN = {
     "lm": "language",
     "lemma": "lemma",
+    "extract": "facts",
     "constituents": "grammars",
     **dict.fromkeys(("segment", "pipeline", "dependencies"), "ud"),
 }

@@ -168,5 +168,6 @@ def _write(delimiter: str, docs: Iterable[Doc], options: Writing) -> Iterator[st
         yield _line(map(fields.get, names), delimiter)
 
 
+csv_line = partial(_line, delimiter=",")
 read_csv, read_tsv = partial(_read, ","), partial(_read, "\t")
 write_csv, write_tsv = partial(_write, ","), partial(_write, "\t")

@@ -294,7 +294,8 @@ def load(
 ) -> Model:
     """Open a model file, or the bundled "en". Nothing in the file is ever run as code.
 
-    With `layers`, only those are read and run, and any taggers that they need.
+    With `layers`, only those are read and run, and any taggers that they need. In place of
+    their names, a function may choose them by each one's name and task.
     """
     if lm.holds_arpa(name):
         return Model(*lm.read_arpa(name))

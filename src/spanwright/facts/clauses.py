@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from spanwright.facts import english
-from spanwright.facts.phrases import bare, is_predicate, phrase
+from spanwright.facts.phrases import bare, is_content, is_predicate, phrase
 from spanwright.facts.scope import Scopes
 from spanwright.facts.syntax import Parse, Words, first
 
@@ -12,6 +12,7 @@ from spanwright.facts.syntax import Parse, Words, first
 class Argument(NamedTuple):
     head: int
     words: Words
+    owner: Words = 0  # Those of its words that "whose" stands for
 
 
 class Clause(NamedTuple):
@@ -40,6 +41,11 @@ def _antecedent(scopes: Scopes, clause: int) -> Argument:
     ):
         return Argument(subject, phrase(parse, subject))
     return Argument(noun, bare(parse, noun, parse.below[clause]))
+
+
+def _is_relative(scopes: Scopes, word: int) -> bool:
+    is_relative = scopes.parse.labels[word] == "acl:relcl" and word not in scopes.framing
+    return is_relative and not is_content(scopes.parse, word)
 
 
 def _relative(parse: Parse, word: int) -> int | None:
@@ -84,7 +90,7 @@ def _subject(scopes: Scopes, word: int) -> tuple[str, Argument | None, str]:
         top = parse.heads[top]
     implied = "be" * (rule == "adverbial" and parse.child(word, "aux", "cop") is None)
     clause = parse.heads[top] if parse.relations[top] == "conj" else top
-    if parse.relations[clause] == "acl" and parse.labels[clause] == "acl:relcl":
+    if _is_relative(scopes, clause):
         if not scopes.exists(parse.heads[clause]):
             return rule, None, ""
         rule = "relative" if rule == "clause" else rule
@@ -92,7 +98,10 @@ def _subject(scopes: Scopes, word: int) -> tuple[str, Argument | None, str]:
         if parse.words[subject] in english.RELATIVES:
             return rule, noun, implied
         if (owner := _relative(parse, clause)) is not None and parse.below[subject] >> owner & 1:
-            return rule, Argument(subject, phrase(parse, subject, 1 << owner) | noun.words), implied
+            if parse.words[owner] != "whose":  # "most of whom"
+                return rule, None, ""
+            owned = phrase(parse, subject, 1 << owner)
+            return rule, Argument(subject, owned | noun.words, noun.words), implied
     elif rule == "clause" and parse.heads[word] >= 0:
         rule = {"ccomp": "reported", "advcl": "subordinate"}.get(parse.relations[word], rule)
     return rule, Argument(subject, phrase(parse, subject)), implied
@@ -130,9 +139,10 @@ def _gather(scopes: Scopes, word: int) -> tuple[Words, list[Argument], list[Argu
         elif name in ("obl", "advcl") or (is_verb and name == "nmod"):
             adjuncts.append(Argument(child, phrase(parse, child)))
         elif name == "conj":
-            if not is_predicate(parse, child):
-                own |= 0 if is_verb else below
-            elif _is_bound(scopes, child):
+            is_clause = is_predicate(parse, child)
+            if not is_clause and not is_verb:
+                own |= below
+            elif _is_bound(scopes, child) if is_clause else parse.has(child, english.ALTERNATIVES):
                 adjuncts.append(Argument(child, parse.trimmed(below)))
         elif not is_verb and name != "parataxis":
             own |= below
@@ -187,20 +197,21 @@ def _chains(scopes: Scopes, word: int) -> Iterator[tuple[Words, list[Argument], 
 
 def clauses(scopes: Scopes) -> Iterator[Clause]:
     parse = scopes.parse
-    for word, children in enumerate(parse.children[:-2]):
-        if not children or not is_predicate(parse, word):
+    heads = {parse.heads[x] for x, name in enumerate(parse.relations) if name in ("cop", "nsubj")}
+    for word, tag in enumerate(parse.tags):
+        if not (tag == "VERB" or word in heads) or not is_predicate(parse, word):
             continue
         rule, subject, implied = _subject(scopes, word)
         if subject is None or not subject.words:
             continue
         for relation, complements, adjuncts in _chains(scopes, word):
             adjuncts.sort(key=lambda x: (x.head < word, x.head))
-            if word in scopes.framing and parse.relations[word] == "parataxis":
-                head = parse.heads[word]
-                told = parse.trimmed(parse.below[head] & ~parse.below[word])
+            if word in scopes.framing and parse.relations[word] in ("parataxis", "acl"):
+                head = scopes.clause_around(word)
+                told = parse.trimmed(parse.below[head] & ~parse.below[word] & ~(2 << word & parse.punctuation))
                 complements = [Argument(head, told), *complements]
             arguments = complements + adjuncts
-            if parse.labels[word] == "acl:relcl":
+            if _is_relative(scopes, word):
                 arguments = _with_antecedent(scopes, word, subject, arguments)
             elif rule == "coordinated":  # "In May she came and left."
                 arguments += [
@@ -220,7 +231,7 @@ def clauses(scopes: Scopes) -> Iterator[Clause]:
                 )
                 continue
             if arguments and not complements and arguments[0].head > word:
-                head, words = arguments[0]  # The preposition joins the verb: "born in".
+                head, words, _ = arguments[0]  # The preposition joins the verb: "born in".
                 case = parse.child(head, "case", "mark")
                 if case is not None and case < head and words >> case & 1:
                     relation |= parse.below[case]
@@ -236,7 +247,7 @@ def _with_antecedent(
     noun, pronoun = _antecedent(scopes, word), _relative(parse, word)
     if subject.words & noun.words or not scopes.exists(parse.heads[word]):
         return arguments
-    for place, (_, words) in enumerate(arguments):
+    for place, (_, words, _) in enumerate(arguments):
         if pronoun is not None and words >> pronoun & 1:
             if words & ~(1 << pronoun) & ~sum(1 << x for x in parse.under(pronoun, "case")):
                 return arguments  # "most of whom", "whose house"

@@ -82,6 +82,12 @@ SAYING = words(
     "denies denied state states stated declare declares declared allege alleges alleged observe "
     "observes observed conclude concludes concluded fear fears feared hope hopes hoped guess seems"
 )
+# Nouns whose "that" clause gives their content
+CLAIMS = words(
+    "claim claims report reports rumor rumors rumour rumours idea belief notion suggestion "
+    "suggestions allegation allegations accusation accusations theory speculation possibility "
+    "hope hopes fear fears assertion assumption argument view myth impression chance"
+)
 TIMES = words(
     "january february march april may june july august september october november december "
     "monday tuesday wednesday thursday friday saturday sunday today yesterday tomorrow tonight "

@@ -159,7 +159,7 @@ class _Job:
         def scopes_of(number: int) -> Scopes | None:
             if number not in known:
                 parse = sentences.parse(number)
-                known[number] = parse and Scopes(parse)
+                known[number] = Scopes(parse) if parse else None
             return known[number]
 
         for number in range(len(sentences.places)) if "relation" in self.kinds else ():

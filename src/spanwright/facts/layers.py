@@ -1,18 +1,19 @@
 """Load and run only the layers of a model that some facts need, and that a Doc lacks."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Set
 from itertools import groupby
+from typing import Any
 
 from spanwright.doc import COREF, LINKS, Doc
 from spanwright.errors import SpanwrightError, quoted
 from spanwright.facts.syntax import is_parsed
 from spanwright.files import PathLike
 from spanwright.pipeline import Model, load
-from spanwright.tasks.base import Annotator
 
 Models = Model | PathLike | Sequence[Model | PathLike] | None
 TASKS = ("dependencies", "roles", "coref", "link")  # Known by their task, and others by their name
+_SPAN_LAYERS = {"coref": COREF, "link": LINKS, "spans": "spans"}
 
 
 def _name(layer: str, task: str) -> str:
@@ -20,63 +21,59 @@ def _name(layer: str, task: str) -> str:
 
 
 def has_layer(doc: Doc, name: str) -> bool:
+    if name == "words":
+        return doc.offsets is not None
     if name == "dependencies":
         return is_parsed(doc)
     if name == "roles":
         return doc.frame_layer is not None
-    if name in ("coref", "link", "spans"):
-        return {"coref": COREF, "link": LINKS}.get(name, name) in doc.span_layers
-    return (
-        (name == "words"
-        and doc.offsets is not None)
-        or any(x != "_" for x in doc.token_layers.get(name, ()))
-    )
+    if name in _SPAN_LAYERS:
+        return _SPAN_LAYERS[name] in doc.span_layers
+    labels = doc.token_layers.get(name, [])
+    return labels.count("_") < len(labels)
 
 
 class Layers:
-    """The models are opened when the first Doc needs them."""
+    """The default model is opened when a Doc first lacks a layer."""
 
-    def __init__(self, models: Models, wanted: set[str]) -> None:
+    def __init__(self, models: Models, wanted: Set[str]) -> None:
         given = "en" if models is None else models
-        self._given = list(given) if isinstance(given, list | tuple) else [given]
-        if not self._given or not all(
-            isinstance(x, Model | str | os.PathLike) for x in self._given
-        ):
+        self._given: list[Any] = list(given) if isinstance(given, list | tuple) else [given]
+        kinds = Model | str | os.PathLike
+        if not self._given or not all(isinstance(x, kinds) for x in self._given):
             raise SpanwrightError(
-                f"the model is {quoted(models)}. Give a Model, a path, or a list."
+                f"the model is {quoted(models)}. Give a Model, a path, or a list of them."
             )
-        self._wanted, self._model = wanted, None
+        self._wanted = frozenset(wanted)
+        self._opened: dict[frozenset[str], Model] = {}
         self._parts: dict[frozenset[str], Model | None] = {}
         if models is not None:  # A wrong name is an error, whatever the Docs have.
-            self.model()
+            self._open(self._wanted)
 
-    def model(self) -> Model:
-        if self._model is None:
-            self._model = Model.chain(*(
-                x if isinstance(x, Model) else load(x, layers=self._is_wanted) for x in self._given
-            ))  # fmt: skip
-        return self._model
+    def _open(self, names: frozenset[str]) -> Model:
+        """A model with at least these layers, of those that it has."""
+        for known, model in self._opened.items():
+            if names <= known:
+                return model
 
-    def _is_wanted(self, layer: str, task: str) -> bool:
-        return _name(layer, task) in self._wanted
+        def is_named(layer: str, task: str) -> bool:
+            return _name(layer, task) in names
+
+        models = (x if isinstance(x, Model) else load(x, layers=is_named) for x in self._given)
+        return self._opened.setdefault(names, Model.chain(*models))
 
     def _missing(self, doc: Doc) -> frozenset[str]:
-        if doc.offsets is None and not doc.span_layers and doc.frame_layer is None:
-            return frozenset(self._wanted)
-        return frozenset(x for x in self._wanted if not has_layer(doc, x))
+        return frozenset([x for x in self._wanted if not has_layer(doc, x)])
 
     def _part(self, missing: frozenset[str]) -> Model | None:
         if missing not in self._parts:
-            model = self.model()
-            chosen: list[Annotator] = [
-                a for a in model.annotators.values() if _name(a.layer, a.task) in missing
-            ]
-            self._parts[missing] = (
-                Model(model.tokenizer, chosen) if chosen or "words" in missing else None
-            )
+            model = self._open(missing)
+            chosen = [a for a in model.annotators.values() if _name(a.layer, a.task) in missing]
+            is_needed = chosen or "words" in missing
+            self._parts[missing] = Model(model.tokenizer, chosen) if is_needed else None
         return self._parts[missing]
 
     def annotate(self, docs: Iterable[Doc]) -> Iterator[Doc]:
         for missing, alike in groupby(docs, self._missing):
             part = self._part(missing) if missing else None
-            yield from part.pipe(alike) if part else alike
+            yield from (part.pipe if part else iter)(alike)

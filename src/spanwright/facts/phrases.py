@@ -45,6 +45,15 @@ def is_predicate(parse: Parse, word: int) -> bool:
     return bool(parse.children[word]) and parse.child(word, "cop", "nsubj") is not None
 
 
+def is_content(parse: Parse, word: int) -> bool:
+    """Whether a noun's clause is its content, as in "the claim that it rained"."""
+    subject = parse.child(word, "nsubj", "expl")
+    if subject is None or parse.words[subject] in english.RELATIVES:
+        return False
+    is_claim = parse.words[parse.heads[word]] in english.CLAIMS
+    return parse.labels[word] == "acl" or (is_claim and parse.has(word, ("that",)))
+
+
 def _is_aside(parse: Parse, word: int, head: int) -> bool:
     if parse.tags[head] in ("VERB", "AUX") or not parse.is_set_off(word):
         return False

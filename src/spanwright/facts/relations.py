@@ -8,7 +8,7 @@ from spanwright.facts import english
 from spanwright.facts.clauses import Argument, Clause, clauses
 from spanwright.facts.fact import DETAIL, OBJECT, RELATION, SUBJECT, TIME, Fact, Part
 from spanwright.facts.nominals import nominals
-from spanwright.facts.phrases import conjuncts, is_quantified, shortened
+from spanwright.facts.phrases import conjuncts, is_predicate, is_quantified, shortened
 from spanwright.facts.scope import Scope, Scopes
 from spanwright.facts.syntax import Parse, first, members, union
 from spanwright.values import find_values
@@ -44,6 +44,11 @@ def _is_time(parse: Parse, word: int) -> bool:
     )
 
 
+def _is_clausal(parse: Parse, clause: Clause, word: int) -> bool:
+    """Whether an argument is a clause of its own."""
+    return word != clause.head and (parse.relations[word] in _CLAUSAL or is_predicate(parse, word))
+
+
 def _is_upward(scopes: Scopes, clause: Clause) -> bool:
     """Whether a clause still holds when its phrases say less."""
     parse, scope = scopes.parse, scopes[clause.head]
@@ -65,15 +70,15 @@ def _is_collective(parse: Parse, clause: Clause, place: int) -> bool:
         if parse.relations[head] == "obj" or head == clause.head or not clause.relation:
             return True
     del arguments[place]
-    rest = union(x.words for x in arguments if parse.relations[x.head] not in _CLAUSAL)
+    rest = union(x.words for x in arguments if not _is_clausal(parse, clause, x.head))
     return bool((clause.relation | rest) & parse.among(english.COLLECTIVES))
 
 
 def _split(scopes: Scopes, clause: Clause) -> list[Clause]:
     """A clause for each member of its first list, if each is entailed."""
     parse, arguments = scopes.parse, [clause.subject, *clause.arguments]
-    for place, (head, words) in enumerate(arguments):
-        if "conj" not in parse.relations or parse.relations[head] in _CLAUSAL:
+    for place, (head, words, owner) in enumerate(arguments):
+        if owner or "conj" not in parse.relations or _is_clausal(parse, clause, head):
             continue
         found = conjuncts(parse, head, words)
         if found[1:] and _is_upward(scopes, clause) and not _is_collective(parse, clause, place):
@@ -95,13 +100,13 @@ def _short(scopes: Scopes, clause: Clause) -> Clause | None:
         or is_quantified(parse, subject.head)
         or (clause.relation | union(x.words for x in arguments)) & parse.among(_NARROWING)
         or any(parse.relations[x] == "xcomp" for x in members(clause.relation))
-        or any(parse.relations[x.head] in _CLAUSAL for x in (subject, *arguments))
+        or any(_is_clausal(parse, clause, x.head) for x in (subject, *arguments))
     ):
         return None
     kept = arguments[:1] + [x for x in arguments[1:] if not _is_setting(parse, x.head)]
     short = clause._replace(
-        subject=Argument(subject.head, shortened(parse, *subject, is_subject=True)),
-        arguments=[Argument(x.head, shortened(parse, *x, is_subject=False)) for x in kept],
+        subject=subject._replace(words=shortened(parse, subject.head, subject.words, True)),
+        arguments=[x._replace(words=shortened(parse, x.head, x.words, False)) for x in kept],
     )
     return None if short == clause else short._replace(rule=f"{clause.rule}+short")
 
@@ -123,15 +128,23 @@ def _confidence(parse: Parse, clause: Clause, scope: Scope) -> float:
     return round(max(found, 0.01), 2)
 
 
+def _subject(parse: Parse, subject: Argument) -> Part:
+    part = parse.part(SUBJECT, subject.words)
+    if not subject.owner:
+        return part
+    owner, owned = (parse.part("", x).text for x in (subject.owner, subject.words ^ subject.owner))
+    return part._replace(text=f"{owner}'s {owned}")
+
+
 def _fact(scopes: Scopes, clause: Clause, date: datetime.date | None) -> Fact:
     parse, scope = scopes.parse, scopes[clause.head]
     near = clause.arguments[0].words if clause.arguments else 1 << clause.head
     parts = [
-        parse.part(SUBJECT, clause.subject.words),
+        _subject(parse, clause.subject),
         parse.part(RELATION, clause.relation, clause.implied, first(near)),
     ]
     words, tops = clause.subject.words | clause.relation, 1 << clause.subject.head
-    for place, (head, own) in enumerate(clause.arguments):
+    for place, (head, own, _) in enumerate(clause.arguments):
         is_time = _is_time(parse, head)
         if not place and not (is_time and head < clause.head):
             role = OBJECT
@@ -139,7 +152,7 @@ def _fact(scopes: Scopes, clause: Clause, date: datetime.date | None) -> Fact:
             role = TIME if is_time else DETAIL
         part = parse.part(role, own)
         parts.append(dated(part, date) if is_time else part)
-        if parse.relations[head] not in _CLAUSAL or head == clause.head:
+        if not _is_clausal(parse, clause, head):
             words, tops = words | own, tops | 1 << head
     hedged = clause.relation if clause.relation else near
     return Fact(

@@ -4,7 +4,14 @@ from typing import NamedTuple
 
 from spanwright.facts import english
 from spanwright.facts.fact import ATTRIBUTION, CONDITION, Part
-from spanwright.facts.phrases import bare, is_definite, is_predicate, is_quantified, phrase
+from spanwright.facts.phrases import (
+    bare,
+    is_content,
+    is_definite,
+    is_predicate,
+    is_quantified,
+    phrase,
+)
 from spanwright.facts.syntax import Parse, Words, first, members
 
 HYPOTHETICAL = "hypothetical"
@@ -53,7 +60,7 @@ class Scopes:
         for word, relation in enumerate(parse.relations):
             if relation in _FRAMING and (role := self._frame(word)):
                 self.framing[word] = role
-                frames.setdefault(self._clause_around(word), []).append(word)
+                frames.setdefault(self.clause_around(word), []).append(word)
         self._scopes = scopes = [_PLAIN] * (len(words) + 1)
         heads, relations = parse.heads, parse.relations
         for word in parse.order:
@@ -196,6 +203,10 @@ class Scopes:
         opening = parse.words[start]
         if opening == "according" or tuple(parse.words[start : start + 3]) in _OPINIONS:
             return ATTRIBUTION
+        if relation == "acl" and form in english.SAYING and opening not in english.RELATIVES:
+            # "The firm, she said, has grown" may be parsed as a relative clause.
+            is_enclosed = parse.is_set_off(word) and parse.words[word + 1 : word + 2] == [","]
+            return ATTRIBUTION if is_enclosed and parse.child(word, "nsubj") is not None else None
         if relation not in ("advcl", "parataxis"):
             return CONDITION if tuple(parse.words[start : start + 3]) in _CASES else None
         is_inverted = opening in ("had", "should", "were") and start != word  # "Had she known"
@@ -206,7 +217,7 @@ class Scopes:
         is_bare = parse.child(word, "ccomp", "xcomp") is None
         return ATTRIBUTION if form in english.SAYING and is_aside and is_bare else None
 
-    def _clause_around(self, word: int) -> int:
+    def clause_around(self, word: int) -> int:
         parse, word = self.parse, self.parse.heads[word]
         while parse.heads[word] >= 0 and not is_predicate(parse, word):
             word = parse.heads[word]
@@ -248,8 +259,8 @@ class Scopes:
         relation, head = parse.relations[word], parse.heads[word]
         if relation in ("ccomp", "csubj"):
             return True
-        if relation == "acl":  # "the claim that it rained"
-            return parse.labels[word] == "acl" and parse.child(word, "nsubj", "expl") is not None
+        if relation == "acl":
+            return is_content(parse, word)
         if relation == "parataxis":
             return parse.words[head] in english.SAYING
         # "said that it rained and that it snowed", whichever verb the parser joined it to

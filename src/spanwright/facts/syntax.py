@@ -5,8 +5,8 @@ A set of words is an int whose bit i is word i, so a phrase costs a few integer 
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Iterable, Iterator
-from functools import reduce
-from itertools import pairwise
+from functools import lru_cache, reduce
+from itertools import pairwise, repeat
 from operator import itemgetter, or_
 
 from spanwright.doc import Doc
@@ -19,9 +19,21 @@ _OLD_NAMES = {
     "dobj": "obj", "nsubjpass": "nsubj:pass", "csubjpass": "csubj:pass", "auxpass": "aux:pass",
     "neg": "advmod", "name": "flat", "mwe": "fixed",
 }  # fmt: skip
+_HEADS = {str(head + 1): head for head in range(-1, MAX_WORDS)}
+_BITS = [1 << word for word in range(MAX_WORDS)]
 _MINOR = ("case", "det", "punct", "cc", "mark", "aux", "cop")
 _PAIRS = {"(": ")", "[": "]", "“": "”", "``": "''", '"': '"', "-lrb-": "-rrb-"}
 _PAIRS |= {closing: opening for opening, closing in _PAIRS.items()}
+
+
+@lru_cache(1024)
+def _label(deprel: str) -> str:
+    return _OLD_NAMES.get(deprel, deprel)
+
+
+@lru_cache(1024)
+def _relation(label: str) -> str:
+    return label.partition(":")[0]
 
 
 def is_parsed(doc: Doc) -> bool:
@@ -49,18 +61,18 @@ class Parse:
     def __init__(self, doc: Doc, words: list[str], start: int, end: int) -> None:
         layers, count = doc.token_layers, end - start
         self.text, self.forms = doc.text, words[start:end]
-        self.words = [word.lower() for word in self.forms]
+        self.words = list(map(str.lower, self.forms))
         self.offsets: list[list[int]] = doc.token_offsets[start:end].tolist()
-        self.tags, self.fine = (
-            layers[name][start:end] if name in layers else ["_"] * count
-            for name in ("upos", "xpos")
-        )
-        self.labels = [_OLD_NAMES.get(x, x) for x in layers["deprel"][start:end]]
-        self.relations = [label.partition(":")[0] for label in self.labels]
-        self.heads = [int(x) - 1 if x.isdecimal() else count for x in layers["head"][start:end]]
-        self.children: list[list[int]] = [[] for _ in range(count + 2)]
+        blank = ["_"] * count
+        self.tags = layers["upos"][start:end] if "upos" in layers else blank
+        self.fine = layers["xpos"][start:end] if "xpos" in layers else blank
+        self.labels = list(map(_label, layers["deprel"][start:end]))
+        self.relations = list(map(_relation, self.labels))
+        self.heads = list(map(_HEADS.get, layers["head"][start:end], repeat(MAX_WORDS)))
+        self.children: list[list[int]] = [[] for _ in range(count + 1)]
         for word, head in enumerate(self.heads):
-            self.children[min(head, count)].append(word)
+            if head < count:
+                self.children[head].append(word)
         self.order = list(self.children[-1])  # Every head comes before its children.
         for word in self.order:
             self.labels[word] = self.relations[word] = "root"
@@ -72,7 +84,7 @@ class Parse:
                 f"{doc.where(start + lost)}: the heads of {quoted(self.forms[lost])} do not lead "
                 "to a root. Correct them, or remove the layer so that the text is parsed."
             )
-        self.below = below = [1 << word for word in range(count)] + [0]  # Each word's subtree
+        self.below = below = [*_BITS[:count], 0]  # Each word's subtree
         for word in reversed(self.order):
             below[self.heads[word]] |= below[word]
         self.punctuation = sum([1 << i for i, x in enumerate(self.relations) if x == "punct"])
@@ -164,7 +176,8 @@ class Sentences:
     """A Doc's sentences by character offsets, and their trees, each built once."""
 
     def __init__(self, doc: Doc) -> None:
-        self.doc, self._ranges = doc, list(pairwise(doc.sentence_bounds.tolist()))
+        self.doc = doc
+        self._ranges: list[tuple[int, int]] = list(pairwise(doc.sentence_bounds.tolist()))
         at = doc.token_offsets.item
         self.places: list[tuple[int, int]] = [(at(a, 0), at(b - 1, 1)) for a, b in self._ranges]
         self._starts = [start for start, _ in self.places]

@@ -66,6 +66,7 @@ def test_tuples(en, text, expected):
         ("Did Ana buy a red car?", []),
         ("Bo denied that Ana bought a red car.", []),
         ("Ana wants a red car.", []),
+        ("Ana had a bad day.", []),
     ],
 )
 def test_only_entailed_forms_are_shortened(en, text, expected):

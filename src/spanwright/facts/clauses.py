@@ -206,9 +206,11 @@ def clauses(scopes: Scopes) -> Iterator[Clause]:
             continue
         for relation, complements, adjuncts in _chains(scopes, word):
             adjuncts.sort(key=lambda x: (x.head < word, x.head))
-            if word in scopes.framing and parse.relations[word] in ("parataxis", "acl"):
+            if word in scopes.framing and parse.relations[word] in ("parataxis", "acl", "ccomp"):
                 head = scopes.clause_around(word)
-                told = parse.trimmed(parse.below[head] & ~parse.below[word] & ~(2 << word & parse.punctuation))
+                told = parse.trimmed(
+                    parse.below[head] & ~parse.below[word] & ~(2 << word & parse.punctuation)
+                )
                 complements = [Argument(head, told), *complements]
             arguments = complements + adjuncts
             if _is_relative(scopes, word):

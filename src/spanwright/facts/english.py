@@ -60,6 +60,8 @@ PRIVATIVES = words(
     "fictitious mock pseudo virtual suspected presumed proposed planned expected intended "
     "aspiring failed retired onetime erstwhile past previous non quasi forged toy"
 )
+# With these, the modifier may be the point: "had a bad day", "treated like a human being".
+LIGHT = words("have has had having take takes took taken make makes made with like as")
 RANKS = words("first second third last next only sole same other main")
 # What is said of a group, and not of each member
 COLLECTIVES = words(

@@ -39,8 +39,9 @@ class Layers:
     def __init__(self, models: Models, wanted: Set[str]) -> None:
         given = "en" if models is None else models
         self._given: list[Any] = list(given) if isinstance(given, list | tuple) else [given]
-        kinds = Model | str | os.PathLike
-        if not self._given or not all(isinstance(x, kinds) for x in self._given):
+        if not self._given or not all(
+            isinstance(x, Model | str | os.PathLike) for x in self._given
+        ):
             raise SpanwrightError(
                 f"the model is {quoted(models)}. Give a Model, a path, or a list of them."
             )

@@ -149,6 +149,7 @@ def shortened(parse: Parse, word: int, words: Words, is_subject: bool) -> Words:
             or parse.has(child, english.PRIVATIVES)
         ):
             return words
+    short = words
     for child in modifiers:
         relation = parse.relations[child]
         is_adjective = relation == "amod" and parse.tags[word] == "NOUN"
@@ -158,5 +159,8 @@ def shortened(parse: Parse, word: int, words: Words, is_subject: bool) -> Words:
             for x in members(parse.below[child])
         )
         if (is_adjective or is_phrase or relation == "acl") and not is_marked:
-            words &= ~parse.below[child]
-    return parse.trimmed(words)
+            short &= ~parse.below[child]
+    article, following, *_ = (*(parse.words[x] for x in members(short)), "", "")
+    if article in ("a", "an") and (article == "an") != following.startswith(tuple("aeiou")):
+        return words  # "an old car" cannot become "an car".
+    return parse.trimmed(short)

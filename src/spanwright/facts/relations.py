@@ -104,9 +104,12 @@ def _short(scopes: Scopes, clause: Clause) -> Clause | None:
     ):
         return None
     kept = arguments[:1] + [x for x in arguments[1:] if not _is_setting(parse, x.head)]
+    is_light = parse.words[clause.head] in english.LIGHT or clause.implied == "has"
+    if kept and not (is_light or parse.has(kept[0].head, english.LIGHT)):
+        kept[0] = kept[0]._replace(words=shortened(parse, kept[0].head, kept[0].words, False))
     short = clause._replace(
         subject=subject._replace(words=shortened(parse, subject.head, subject.words, True)),
-        arguments=[x._replace(words=shortened(parse, x.head, x.words, False)) for x in kept],
+        arguments=kept,
     )
     return None if short == clause else short._replace(rule=f"{clause.rule}+short")
 

@@ -17,7 +17,7 @@ from spanwright.facts.syntax import Parse, Words, first, members
 HYPOTHETICAL = "hypothetical"
 _EMBEDDED = ("ccomp", "csubj", "advcl", "acl", "parataxis", "xcomp")
 _CLAUSES = frozenset(("root", "conj", *_EMBEDDED))
-_FRAMING = frozenset(("obl", "advcl", "nmod", "parataxis", "acl"))
+_FRAMING = frozenset(("obl", "advcl", "nmod", "parataxis", "acl", "ccomp"))
 _OF_TELLERS = ("aux", "cop", "expl", "compound", "det", "amod", "nmod", "iobj", "obj")
 _VERBS, _FINITE, _CONTRASTS = ("AUX", "VERB", "_"), ("VBZ", "VBD", "VBP"), ("but", "yet")
 _CAME_TRUE = {"before", "until", "till", "so", "for", "than"}  # With a verb in the past
@@ -203,10 +203,21 @@ class Scopes:
         opening = parse.words[start]
         if opening == "according" or tuple(parse.words[start : start + 3]) in _OPINIONS:
             return ATTRIBUTION
-        if relation == "acl" and form in english.SAYING and opening not in english.RELATIVES:
-            # "The firm, she said, has grown" may be parsed as a relative clause.
-            is_enclosed = parse.is_set_off(word) and parse.words[word + 1 : word + 2] == [","]
-            return ATTRIBUTION if is_enclosed and parse.child(word, "nsubj") is not None else None
+        if relation in ("acl", "ccomp"):
+            # "The firm, she said, has grown", whatever a parser makes of it
+            subject = parse.child(word, "nsubj") if form in english.SAYING else None
+            if (
+                subject is None
+                or not parse.below[subject] >> start & 1
+                or opening in english.RELATIVES
+            ):
+                return None
+            is_enclosed = parse.is_set_off(word) and parse.words[word + 1 : word + 2] in (
+                [","],
+                ["."],
+            )
+            is_bare = parse.child(word, "ccomp", "xcomp", "obj") is None
+            return ATTRIBUTION if is_enclosed and is_bare else None
         if relation not in ("advcl", "parataxis"):
             return CONDITION if tuple(parse.words[start : start + 3]) in _CASES else None
         is_inverted = opening in ("had", "should", "were") and start != word  # "Had she known"
@@ -263,6 +274,11 @@ class Scopes:
             return is_content(parse, word)
         if relation == "parataxis":
             return parse.words[head] in english.SAYING
+        if relation == "advcl" and parse.words[head] in english.SAYING:
+            # In "It fell because it was old, she said", all before the verb is quoted.
+            quoted = parse.child(head, "ccomp")
+            if quoted is not None and quoted < word < head:
+                return True
         # "said that it rained and that it snowed", whichever verb the parser joined it to
         return (
             marks == {"that"}

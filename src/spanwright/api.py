@@ -35,6 +35,7 @@ from spanwright.pipeline import Model
 from spanwright.tasks import lists
 from spanwright.tasks.classify import RuleClassifier
 from spanwright.tasks.rules import RuleAnnotator
+from spanwright.tasks.values import ValueAnnotator
 from spanwright.tokenizer import Tokenizer
 
 Column = str | int
@@ -144,6 +145,7 @@ def rules(
     kb: Knowledge | None = None,
     grammar: Grammar | files.PathLike | None = None,
     encoding: str | None = None,
+    values: bool = False,
 ) -> Model:
     """A model that needs no training.
 
@@ -152,12 +154,14 @@ def rules(
     inventory            chooses the sense whose gloss shares most with a word's context
     kb, encoding         links mentions to the entities of a knowledge base
     grammar              parses with a CFG or PCFG: a Grammar, its text or its file
+    values               marks dates, times, money, percentages, phone numbers and addresses
     """
     finds_spans = gazetteer is not None or patterns is not None
-    if finds_spans + sum(kind is not None for kind in (conditions, inventory, kb, grammar)) != 1:
+    others = sum(kind is not None for kind in (conditions, inventory, kb, grammar))
+    if finds_spans + values + others != 1:
         raise SpanwrightError(
-            "give one kind of rules: a gazetteer and patterns, conditions, inventory, kb or "
-            "grammar."
+            "give one kind of rules: a gazetteer and patterns, conditions, inventory, kb, "
+            "grammar or values."
         )
     if encoding is not None and kb is None:
         raise SpanwrightError("only kb takes an encoding. Save other rules as UTF-8.")
@@ -170,6 +174,8 @@ def rules(
         raise SpanwrightError("only conditions take multilabel. Leave it out.")
     if kb is not None:
         return linking.from_knowledge(kb, encoding)
+    if values:
+        return Model(Tokenizer(hyphens=True), [ValueAnnotator()])
     if grammar is not None:
         return constituents.from_grammar(grammar)
     if inventory is not None:

@@ -150,6 +150,9 @@ def rules(
     kb: opt.Kb = None,
     grammar: grammars.GrammarFile = None,
     encoding: opt.Encoding = None,
+    values: Annotated[
+        bool, Option("--values", help="Find dates, times, amounts, phone numbers and addresses.")
+    ] = False,
 ) -> None:
     """Make a model from gazetteers, patterns, conditions, glosses, entities or a grammar."""
     inputs = [*(gazetteer or []), *(patterns or []), *(conditions or []), inventory, kb, grammar]
@@ -157,5 +160,5 @@ def rules(
     with terminal.progress_bars():
         sw.rules(
             gazetteer=gazetteer, patterns=patterns, conditions=conditions, multilabel=multilabel,
-            inventory=inventory, kb=kb, grammar=grammar, encoding=encoding,
+            inventory=inventory, kb=kb, grammar=grammar, encoding=encoding, values=values,
         ).save(output)  # fmt: skip

@@ -30,6 +30,7 @@ _OWN = {
     "roles": "roles",
     "link": "link",
     "coref": "coref",
+    "extract": "facts",
     "constituents": "grammars",
     **dict.fromkeys(("segment", "pipeline", "dependencies"), "ud"),
 }

@@ -17,10 +17,11 @@ from spanwright.tasks.sense import SenseChooser
 from spanwright.tasks.sequence import SequenceAnnotator
 from spanwright.tasks.span import SpanFinder
 from spanwright.tasks.tag import Tagger
+from spanwright.tasks.values import ValueAnnotator
 
 TASKS: dict[str, type[SequenceAnnotator]] = {"tag": Tagger, "spans": SpanFinder}
 _OTHERS = (
-    Coreference, Linker,
+    Coreference, Linker, ValueAnnotator,
     RuleAnnotator, Classifier, RuleClassifier, SenseChooser, LanguageModel, Segments, Lemmatiser,
     FeatureTagger, DependencyParser, ReducedParser, GrammarParser, PcfgParser, RoleLabeller,
 )  # fmt: skip

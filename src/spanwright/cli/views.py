@@ -232,7 +232,7 @@ def _mentions(doc: "Doc", layer: str) -> "Text":
 
     marks = []
     for n, span in enumerate(doc.spans_in(layer)):
-        colour = f"bold {_colour(span.label)}"
+        colour = f"bold {colour_of(span.label)}"
         marks += [(span.start, 1, n, "[", colour), (span.end, 0, -n, f"]{span.label}", colour)]
     text, done = Text(), 0
     for place, _, _, mark, colour in sorted(marks):

@@ -223,7 +223,7 @@ def clauses(scopes: Scopes) -> Iterator[Clause]:
                 ]
             arguments = [x for x in arguments if x.words]
             there = parse.child(word, "expl")
-            if there is not None and parse.words[there] == "there":
+            if relation and there is not None and parse.words[there] == "there":
                 yield Clause(
                     "existential",
                     word,

@@ -201,8 +201,12 @@ class Scopes:
             return None
         start = first(solid)
         opening = parse.words[start]
-        if opening == "according" or tuple(parse.words[start : start + 3]) in _OPINIONS:
-            return ATTRIBUTION
+        if word in (start, parse.heads[start]):  # The opening words are this phrase's own.
+            lead = tuple(parse.words[start : start + 3])
+            if opening == "according" or lead in _OPINIONS:
+                return ATTRIBUTION
+            if lead in _CASES:
+                return CONDITION
         if relation in ("acl", "ccomp"):
             # "The firm, she said, has grown", whatever a parser makes of it
             subject = parse.child(word, "nsubj") if form in english.SAYING else None
@@ -219,7 +223,7 @@ class Scopes:
             is_bare = parse.child(word, "ccomp", "xcomp", "obj") is None
             return ATTRIBUTION if is_enclosed and is_bare else None
         if relation not in ("advcl", "parataxis"):
-            return CONDITION if tuple(parse.words[start : start + 3]) in _CASES else None
+            return None
         is_inverted = opening in ("had", "should", "were") and start != word  # "Had she known"
         is_if = form in english.CONDITIONALS or parse.has(word, english.CONDITIONALS)
         if relation == "advcl" and (is_if or is_inverted):

@@ -163,4 +163,4 @@ def shortened(parse: Parse, word: int, words: Words, is_subject: bool) -> Words:
     article, following, *_ = (*(parse.words[x] for x in members(short)), "", "")
     if article in ("a", "an") and (article == "an") != following.startswith(tuple("aeiou")):
         return words  # "an old car" cannot become "an car".
-    return parse.trimmed(short)
+    return parse.trimmed(short) or words

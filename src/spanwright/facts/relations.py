@@ -133,7 +133,7 @@ def _confidence(parse: Parse, clause: Clause, scope: Scope) -> float:
 
 def _subject(parse: Parse, subject: Argument) -> Part:
     part = parse.part(SUBJECT, subject.words)
-    if not subject.owner:
+    if not 0 < subject.owner.bit_length() < first(subject.words ^ subject.owner):
         return part
     owner, owned = (parse.part("", x).text for x in (subject.owner, subject.words ^ subject.owner))
     return part._replace(text=f"{owner}'s {owned}")

@@ -191,7 +191,7 @@ class Scopes:
             words |= bare(parse, parse.heads[verb], parse.below[verb])
         elif subject is not None and subject != told:
             words |= phrase(parse, subject)
-        return parse.trimmed(words)
+        return parse.trimmed(words) or words
 
     def _frame(self, word: int) -> str | None:
         """Whether a phrase says who vouches for its clause, or on what condition that holds."""

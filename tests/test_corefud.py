@@ -89,7 +89,9 @@ def test_a_later_document_alone_gets_the_header(written):
 def test_udapi_reads_what_is_written(file, written):
     udapi = pytest.importorskip("udapi")
     docs = sw.read(file(written(sw.read(EXAMPLES / "stories.conllu"), "conll2012")))
-    theirs = udapi.Document(str(file(written(docs, "conllu"), "out.conllu"))).coref_entities
+    document = udapi.Document()
+    document.from_conllu_string(written(docs, "conllu"))
+    theirs = document.coref_entities
     found = ([" ".join(word.form for word in m.words) for m in e.mentions] for e in theirs)
     assert sorted(found) == sorted(cluster for doc in docs for cluster in texts(doc))
 

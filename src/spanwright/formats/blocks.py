@@ -38,16 +38,17 @@ def starts_document(line: str) -> bool:
     return bool(_NEWDOC.match(line) or MARKER.match(line))
 
 
-def documents(blocks: Iterable[Block], marked: bool) -> Iterator[list[Block]]:
+def documents(blocks: Iterable[Block], marked: bool, whole: bool = False) -> Iterator[list[Block]]:
     """Group sentences by document markers. In a file without any, each stands alone.
 
     Only the last block may have no rows: it holds the lines after the last sentence.
+    A long document comes in parts, unless it is needed `whole`.
     """
     group: list[Block] = []
     size = 0
     for block in blocks:
         begins = any(starts_document(line) for _, line in block.others)
-        if group and block.rows and (begins or not marked or size >= MAX_DOCUMENT):
+        if group and block.rows and (begins or not marked or (size >= MAX_DOCUMENT and not whole)):
             yield group
             group, size = [], 0
         marked |= begins

@@ -132,7 +132,7 @@ def read(head: list[str], rest: Iterator[str], source: str, options: Reading) ->
     layout = Layout("conllu", FIELDS, "xpos" if only_xpos else "upos")
     fields = corefud.declared(head)
     marked = fields is not None or any(map(starts_document, head))
-    for group in documents(_blocks(chain(head, rest), source), marked):
+    for group in documents(_blocks(chain(head, rest), source), marked, fields is not None):
         surfaces = [_surface(block, source) for block in group if block.rows]
         doc = Doc.from_sentences(surface[:2] for surface in surfaces)
         doc.forms = [row[1] for block in group for row in block.rows]

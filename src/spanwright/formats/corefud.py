@@ -154,8 +154,11 @@ def _cells(mentions: Sequence[_Mention], fields: Fields, count: int) -> list[str
         opening[first] += "(" + "-".join(values).rstrip("-") + ")" * (last == first + 1)
         if last > first + 1:
             closing[last - 1] = f"{name}){closing[last - 1]}"
-    # A bracket that closes goes first, lest it seem to close one that has just opened.
-    return [ends + starts for ends, starts in zip(closing, opening, strict=True)]
+    # What closes goes before what stays open, but after a mention of this word alone.
+    return [
+        starts + ends if starts.count("(") == starts.count(")") else ends + starts
+        for ends, starts in zip(closing, opening, strict=True)
+    ]
 
 
 def _with_value(misc: str, value: str, stale: tuple[str, ...]) -> str:

@@ -1,4 +1,4 @@
-"""What a parser's word vectors, if it has any, say of a word: its class, and its likely pronouns."""
+"""What a parser's word vectors, if it has any, say of a word: its class and its pronouns."""
 
 from dataclasses import dataclass
 

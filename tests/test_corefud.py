@@ -89,6 +89,9 @@ def test_a_later_document_alone_gets_the_header(written):
 def test_udapi_reads_what_is_written(file, written):
     udapi = pytest.importorskip("udapi")
     docs = sw.read(file(written(sw.read(EXAMPLES / "stories.conllu"), "conll2012")))
+    linked = sw.read(file(written(sw.read(file(LINKED)), "jsonl"), "a.jsonl"))
+    (document := udapi.Document()).from_conllu_string(written(linked, "conllu"))
+    assert len(document.coref_entities) == 3
     document = udapi.Document()
     document.from_conllu_string(written(docs, "conllu"))
     theirs = document.coref_entities

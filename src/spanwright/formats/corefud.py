@@ -134,10 +134,11 @@ def _to_write(doc: Doc) -> list[_Mention]:
             if parts := spans.parts_of(extra):
                 mention.parts = spans.covering_tokens(doc, parts).tolist()
             by_place[first, last] = mention
+    headed = {"head": 1} if any("head" in mention.fields for mention in found) else {}
     if links := doc.span_layers.get(LINKS):
         for first, last, label in spans.token_spans(spans.tokens_of(doc, links), links.labels):
             if (first, last) not in by_place:
-                found.append(_Mention(f"link{_escaped(label)}", {}, [[first, last]]))
+                found.append(_Mention(f"link{_escaped(label)}", dict(headed), [[first, last]]))
             by_place.get((first, last), found[-1]).fields[_IDENTITY] = label
     return [mention for mention in found if all(a < b for a, b in mention.parts)]
 
@@ -188,8 +189,10 @@ class Writer:
             self._count += len(names)
             for mention in mentions:
                 mention.cluster = names[mention.cluster]
-        used = (name for mention in mentions for name in mention.fields if name not in _IDS)
-        fields = tuple(dict.fromkeys((*((same_clusters and fields) or USUAL), *used)))
+        used = [name for mention in mentions for name in mention.fields if name not in _IDS]
+        # Other readers refuse a blank `head` before a field that is filled.
+        fresh = USUAL if set(used) <= set(USUAL) else USUAL[:1]
+        fields = tuple(dict.fromkeys((*((same_clusters and fields) or fresh), *used)))
         stale = ("Entity=",) if same_clusters else ("Entity=", "Bridge=", "SplitAnte=")
 
         def cleared(line: str) -> str:

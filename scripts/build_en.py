@@ -38,7 +38,7 @@ SMALLEST = 8 / 64
 
 
 def slim(parser: Parser) -> None:
-    """That tagger has the most labels, and most of its weights are too small to matter."""
+    """Drop the small weights of the parser's largest tagger, which change no score."""
     layer = parser.lexicon.taggers[-1].model
     scorer, (count, sizes, labels, values) = layer.scorer, layer.scorer.weights
     kept = np.abs(values) >= SMALLEST

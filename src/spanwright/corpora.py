@@ -26,8 +26,7 @@ def stream(
 ) -> Iterator[Doc]:
     """The Docs of a file, one at a time. '-' is standard input.
 
-    format       conll, conllu, jsonl, csv, tsv, fasttext, text or paragraphs; by default, what
-                 the file looks like
+    format       a name that --from takes, such as "conllu"; by default, what the file looks like
     encoding     by default UTF-8
     offsets      what a span's offsets count: codepoints, utf16 or bytes
     text_column  the column or field that holds the text

@@ -49,8 +49,8 @@ From = Annotated[
     Option(
         "--from",
         metavar="FORMAT",
-        help="conll, conllu, jsonl, ptb, brackets, csv, tsv, fasttext, crfsuite, text (a document "
-        "a line), paragraphs or whole (one document).",
+        help="conll, conllu, conll2012, jsonl, ptb, brackets, csv, tsv, fasttext, crfsuite, text "
+        "(a document a line), paragraphs or whole (one document).",
         rich_help_panel=_READING,
     ),
 ]
@@ -69,8 +69,8 @@ To = Annotated[
     str | None,
     Option(
         metavar="FORMAT",
-        help="conll, conllu, jsonl, ptb, brackets, csv, tsv, fasttext, crfsuite, text; tree or svg "
-        "to draw.",
+        help="conll, conllu, conll2012, jsonl, ptb, brackets, csv, tsv, fasttext, crfsuite, text; "
+        "tree or svg to draw.",
     ),
 ]
 Output = Annotated[

@@ -63,10 +63,7 @@ class Parsing(Annotator):
 
     @classmethod
     def load(cls, record: dict[str, Any], folder: Folder, functions: Functions, where: str) -> Self:
-        if "parser" not in record:  # TEMPORARY
-            parser = Parser.load(folder, functions, where, record)
-        else:
-            parser = folder.get_shared(field(record, "parser", int), Parser.load, functions, where)
+        parser = folder.get_shared(field(record, "parser", int), Parser.load, functions, where)
         width = field(record, "beam", int)
         require(
             1 <= width <= MAX_BEAM and len(parser.labels) == cls.layer_count,

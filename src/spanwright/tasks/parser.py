@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -231,8 +231,8 @@ class Parser:
         folder.put_json("parser.json", record)
 
     @classmethod
-    def load(cls, folder: Folder, functions: Functions, where: str, record: Any = None) -> "Parser":
-        record = record or folder.get_json("parser.json")  # TEMPORARY
+    def load(cls, folder: Folder, functions: Functions, where: str) -> "Parser":
+        record = folder.get_json("parser.json")
         records = enumerate(field(record, "taggers", list))
         taggers = [
             load_tagger(x, folder.folder(f"tagger{n}"), functions, where) for n, x in records

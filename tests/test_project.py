@@ -18,7 +18,7 @@ SOURCE = ROOT / "src/spanwright"
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 LAYERS = [  # From the top down
     "cli crfsuite integrations __init__ __main__",
-    "api options evaluation pipeline corpora review jobs",
+    "api options evaluation pipeline corpora review jobs questions",
     "tasks",
     "learn ngrams grammars parsing roles",
     "formats features decode metrics tokenizer",

@@ -23,20 +23,21 @@ if TYPE_CHECKING:
     from spanwright.jobs.words import train_vectors
     from spanwright.metrics import Report
     from spanwright.pipeline import Model, load
+    from spanwright.questions import Answer, ask
     from spanwright.review import check, compare
     from spanwright.tagsets import tagset
     from spanwright.tokenizer import Tokenizer
     from spanwright.trees import Tree
 
 __all__ = [
-    "CorpusError", "DataWarning", "Doc", "Embeddings", "Grammar", "Model", "ModelError", "Report",
-    "Span", "SpanwrightError", "TemplateError", "Token", "Tokenizer", "Tree", "check", "compare",
-    "evaluate", "load", "read", "read_vectors", "rules", "sample", "score", "stream", "tagset",
-    "train", "train_vectors", "write",
+    "Answer", "CorpusError", "DataWarning", "Doc", "Embeddings", "Grammar", "Model", "ModelError",
+    "Report", "Span", "SpanwrightError", "TemplateError", "Token", "Tokenizer", "Tree", "ask",
+    "check", "compare", "evaluate", "load", "read", "read_vectors", "rules", "sample", "score",
+    "stream", "tagset", "train", "train_vectors", "write",
 ]  # fmt: skip
 _MODULES = (
     "errors", "doc", "corpora", "tagsets", "pipeline", "evaluation", "options", "api", "review",
-    "grammars.grammar", "jobs.language", "jobs.words",
+    "grammars.grammar", "jobs.language", "jobs.words", "questions",
 )  # fmt: skip
 
 

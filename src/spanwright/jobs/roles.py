@@ -17,6 +17,7 @@ from spanwright.formats import Reading
 from spanwright.jobs import role_data, role_scores
 from spanwright.jobs.role_data import Corpus
 from spanwright.learn import candidates
+from spanwright.learn.candidate_scorer import CandidateScorer, best_of
 from spanwright.learn.problem import Settings
 from spanwright.pipeline import Model, load
 from spanwright.roles import atoms, finder, labelling, templates
@@ -27,7 +28,6 @@ from spanwright.roles.scene import Text
 from spanwright.roles.targets import Targets
 from spanwright.roles.words import Words
 from spanwright.tasks import predicates
-from spanwright.tasks.candidates import CandidateScorer, best_of
 from spanwright.tasks.dependencies import ReducedParser
 from spanwright.tasks.predicates import Finder
 from spanwright.tasks.role_text import Reader, encoded

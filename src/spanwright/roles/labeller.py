@@ -12,6 +12,7 @@ from spanwright.features.known_tuples import KnownTuples
 from spanwright.features.tuples import Tuples, keys_of
 from spanwright.index import Index
 from spanwright.learn import candidates
+from spanwright.learn.candidate_scorer import CandidateScorer
 from spanwright.modelfile import Folder, require
 from spanwright.names import Names, Vocabulary
 from spanwright.roles import atoms as values
@@ -23,7 +24,6 @@ from spanwright.roles.labelling import NO_ROLE, Choices
 from spanwright.roles.lattice import CLASSES
 from spanwright.roles.pruning import FROM, TO, prune
 from spanwright.roles.words import Arguments
-from spanwright.tasks.candidates import CandidateScorer
 from spanwright.weights import Weights
 
 _IDENTIFYING = candidates.Schedule(3, 0.1, 0.1, 8, 1 / 8, refusing=True)

@@ -9,12 +9,12 @@ import numpy as np
 from spanwright.arrays import Floats, Ints
 from spanwright.explanation import Decision, Evidence
 from spanwright.features.known_tuples import Spelling
+from spanwright.learn.candidate_scorer import CandidateScorer, best_of
 from spanwright.modelfile import Folder
 from spanwright.roles import finder
 from spanwright.roles.finder import Proposed, Proposer, Sites
 from spanwright.roles.scene import Text
 from spanwright.roles.targets import Targets
-from spanwright.tasks.candidates import CandidateScorer, best_of
 from spanwright.tasks.role_text import Reader
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from spanwright.arrays import Flags, Floats, Ids, Ints, bounds_of, ranges
-from spanwright.tasks.candidates import CandidateScorer, best_of
+from spanwright.learn.candidate_scorer import CandidateScorer, best_of
 from spanwright.tasks.coref import templates
 from spanwright.tasks.coref.text import MARK, Text, binned, table
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from spanwright.arrays import Flags, Floats, Ints, runs
+from spanwright.learn.candidate_scorer import CandidateScorer, best_of
 from spanwright.modelfile import Folder, field, require
 from spanwright.parsing.words import Words
-from spanwright.tasks.candidates import CandidateScorer, best_of
 from spanwright.tasks.coref import mentions, templates
 from spanwright.tasks.coref.meanings import Meanings
 from spanwright.tasks.coref.mentions import Mentions

@@ -7,10 +7,10 @@ import numpy as np
 
 from spanwright.arrays import Flags, Floats, Ints, runs
 from spanwright.features.known_tuples import KnownTuples
+from spanwright.learn.candidate_scorer import CandidateScorer
 from spanwright.learn.candidates import Schedule, add_up, fit
 from spanwright.parsing.words import Words
 from spanwright.tasks.batch import Batch
-from spanwright.tasks.candidates import CandidateScorer
 from spanwright.tasks.coref import mentions, templates
 from spanwright.tasks.coref.annotator import Gold
 from spanwright.tasks.coref.meanings import Meanings

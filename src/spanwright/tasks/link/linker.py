@@ -12,11 +12,11 @@ from spanwright.doc import LINKS, SpanLayer
 from spanwright.errors import SpanwrightError, whole_number
 from spanwright.explanation import Decision, Evidence, Strongest
 from spanwright.features.templates import Functions
+from spanwright.learn.candidate_scorer import CandidateScorer, best_of
 from spanwright.modelfile import Folder, field, require
 from spanwright.schemes import TokenSpans
 from spanwright.tasks.base import Alternative, Annotator, Lists
 from spanwright.tasks.batch import Batch, batches
-from spanwright.tasks.candidates import CandidateScorer, best_of
 from spanwright.tasks.link import queries
 from spanwright.tasks.link.answers import Answers
 from spanwright.tasks.link.atoms import atoms_of, sizes_of, spelled

@@ -5,7 +5,7 @@ import numpy as np
 from spanwright.arrays import Ids
 from spanwright.features.known_tuples import KnownTuples
 from spanwright.features.tuples import Tuples
-from spanwright.tasks.candidates import CandidateScorer
+from spanwright.learn.candidate_scorer import CandidateScorer
 from spanwright.tasks.link.atoms import VALUES
 
 _HALF = 300  # Training candidates with a feature that halve its rule's weight

@@ -7,9 +7,9 @@ import numpy as np
 from spanwright.arrays import Floats, Ids, Ints, bounds_of
 from spanwright.doc import LINKS
 from spanwright.features.tuples import Tuples
+from spanwright.learn.candidate_scorer import CandidateScorer
 from spanwright.learn.candidates import Schedule
 from spanwright.tasks.batch import Batch
-from spanwright.tasks.candidates import CandidateScorer
 from spanwright.tasks.link.atoms import TEMPLATES, atoms_of, sizes_of
 from spanwright.tasks.link.candidates import CLOSES, OPENS, Candidates, CommonWords, Hits
 from spanwright.tasks.link.knowledge import Entry, KnowledgeBase

@@ -81,7 +81,8 @@ def build(data: Path) -> sw.Model:
 def pack(model: sw.Model) -> None:
     """Save it with slower and better compression than usual."""
     model.save(TARGET)
-    with zipfile.ZipFile(io.BytesIO(TARGET.read_bytes())) as old, zipfile.ZipFile(TARGET, "w") as new:
+    saved = io.BytesIO(TARGET.read_bytes())
+    with zipfile.ZipFile(saved) as old, zipfile.ZipFile(TARGET, "w") as new:
         for member in old.infolist():
             new.writestr(member, old.read(member), zipfile.ZIP_DEFLATED, compresslevel=7)
 

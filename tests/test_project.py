@@ -18,11 +18,11 @@ SOURCE = ROOT / "src/spanwright"
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 LAYERS = [  # From the top down
     "cli crfsuite integrations __init__ __main__",
-    "api options evaluation pipeline corpora review jobs facts",
+    "api options evaluation pipeline corpora review reports jobs facts",
     "tasks",
     "learn ngrams grammars parsing roles",
     "formats features decode metrics tokenizer values",
-    "doc spans schemes modelfile files progress errors kernel simd objects names index strings unicode arrays explanation weights tagsets bags trees drawing",
+    "doc spans schemes modelfile files progress errors kernel simd objects names index strings unicode arrays explanation figures weights tagsets bags trees drawing",
 ]
 
 

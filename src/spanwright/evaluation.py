@@ -1,7 +1,7 @@
 """Score a model, or a file of predictions: the public functions."""
 
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from types import ModuleType
 from typing import Any
@@ -28,6 +28,7 @@ from spanwright.jobs import (
     treebanks,
 )
 from spanwright.metrics import Report
+from spanwright.metrics.report import Outcomes
 from spanwright.options import are_labels, with_text
 from spanwright.pipeline import Model, load
 from spanwright.tasks import TASKS, lists, task_named
@@ -48,6 +49,7 @@ from spanwright.tokenizer.segmenter import Segmenter
 #   score(gold, predicted)                    of two lists of Docs
 _OWN: dict[str, ModuleType] = {"roles": role_scores, "coref": coref_scores, "link": link_scores}
 _READERS = ("classify", "sense", "lm")  # Tasks that read their data in their own way
+_USUAL = Reading(None, None, None, True)
 
 
 def _docs(data: Any, reading: Reading) -> list[Doc]:
@@ -69,6 +71,8 @@ def evaluate(
     format: str | None = None,
     encoding: str | None = None,
     offsets: str | None = None,
+    report: files.PathLike | None = None,
+    train: Source | tuple[Any, Any] | None = None,
 ) -> Report:
     """Score a model on labelled data, given as for `train`. Gold tokens are used where given.
 
@@ -76,9 +80,33 @@ def evaluate(
     the data has. A parser or a pipeline is scored on all its layers: from the `raw` text if it has
     a trained segmenter, and else from the gold words. For roles, coreference and links, `given`
     says how much of the gold annotation the model starts from.
+
+    report  an HTML file to write, with intervals, confusions and the errors explained
+    train   the model's training data, for the report's learning curve
     """
-    model = model if isinstance(model, Model) else load(model)
+    if report is not None:
+        gold, train = (list(x) if isinstance(x, Iterator) else x for x in (gold, train))
+        files.check_page(report, model, gold, train)
+    elif train is not None:
+        raise SpanwrightError("train is for a report's learning curve. Add --report FILE.html.")
+    loaded = model if isinstance(model, Model) else load(model)
     reading = Reading(format, encoding, offsets, True)
+    found = scored(loaded, gold, labels, label, text_column, columns, raw, given, reading)
+    if report is not None:
+        from spanwright.reports import evaluated
+
+        evaluated.write(report, found, loaded, gold, train, text_column, reading)
+    found.outcomes = None
+    return found
+
+
+def scored(
+    model: Model, gold: Any, labels: Any = None, label: str | int | None = None,
+    text_column: Any = None, columns: lists.Columns | None = None, raw: bool | None = None,
+    given: str | None = None, reading: Reading = _USUAL,
+) -> Report:  # fmt: skip
+    """As `evaluate`, but the Report keeps its `outcomes`."""
+    format, encoding = reading.format, reading.encoding
     is_plain = all(x is None for x in (labels, label, text_column, raw, given, format))
     if is_plain and "dependencies" in model.layers and carb.recognises(gold, encoding):
         return carb.evaluate(model, gold, encoding)
@@ -140,7 +168,9 @@ def evaluate(
         annotator.annotate(batch, "predicted")
         predicted += batch.docs
     compare = task_named(annotator.task).compare
-    report = compare(docs, name, predicted, "predicted", np.concatenate(known) if known else None)
+    is_known = np.concatenate(known) if known else None
+    report = compare(docs, name, predicted, "predicted", is_known)
+    report.outcomes = Outcomes(annotator, docs, predicted, column=name, known=is_known)
     report.baseline = compare(docs, name, predicted, "baseline").score if known else None
     report.gold_layer = layer_name(docs[0], name, annotator.task == "spans")
     report.predicted_layer = annotator.layer

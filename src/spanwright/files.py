@@ -86,6 +86,31 @@ def reason(error: Exception) -> str:
     return str(getattr(error, "strerror", None) or error)
 
 
+def check_target(output: PathLike, inputs: Iterable[PathLike | None]) -> None:
+    """Refuse a file that cannot be written, or that is one of the `inputs`."""
+    target = Path(output)
+    if not target.parent.is_dir():
+        raise SpanwrightError(f"{output}: there is no folder {target.parent}. Create it first.")
+    if target.is_file() and any(_is_same(target, name) for name in inputs if name):
+        raise SpanwrightError(f"{output}: this is also an input. Write to another file.")
+
+
+def _is_same(target: Path, name: PathLike) -> bool:
+    try:
+        return target.samefile("/dev/stdin" if name == "-" else name)
+    except (OSError, ValueError):  # It names no file.
+        return False
+
+
+def check_page(page: PathLike, *inputs: object) -> None:
+    """As `check_target`, for an HTML file. An input may be a list, or a Doc read from a file."""
+    given = (x for some in inputs for x in (some if isinstance(some, list | tuple) else [some]))
+    sources = (getattr(x, "source", x) for x in given)
+    check_target(page, {x for x in sources if isinstance(x, str | os.PathLike)})
+    if Path(page).is_dir() or extension(page) not in (".html", ".htm"):
+        raise SpanwrightError(f"{page}: a report is one HTML file. Give a name that ends in .html.")
+
+
 @contextmanager
 def replacing(path: PathLike) -> Iterator[IO[bytes]]:
     """A file that takes the place of `path` only once it is complete and on disk."""

@@ -8,6 +8,7 @@ from typer import Argument, Exit, Option, Typer
 
 import spanwright as sw
 from spanwright.cli import options as opt
+from spanwright.files import check_page
 
 app = Typer(
     help="Train classifiers, taggers and entity recognisers in a second; run them on raw text.",
@@ -122,6 +123,11 @@ def evaluate(
         Option(metavar="WHAT", help="The gold annotation to start from, such as words or trees."),
     ] = None,
     json: opt.Json = False,
+    report: opt.ReportFile = None,
+    train: Annotated[
+        list[str] | None,
+        Option(metavar="FILE", help="The training data, for the report's learning curve."),
+    ] = None,
     recall: opt.Recall = None,
     once: opt.Once = None,
     beam: opt.Beam = None,
@@ -133,9 +139,11 @@ def evaluate(
     """Score a model on labelled data."""
     from spanwright.cli import terminal, views
 
+    if report is not None:
+        check_page(report, model, functions)
     loaded = opt.load_models([model], functions).using(recall=recall, once=once, beam=beam)
     with terminal.progress_bars():
-        report = sw.evaluate(
+        found = sw.evaluate(
             loaded,
             gold,
             label=label,
@@ -145,8 +153,10 @@ def evaluate(
             format=format,
             encoding=encoding,
             offsets=offsets,
+            report=report,
+            train=train,
         )
-    views.of_task(report.task, "show_report")(report, json)
+    views.of_task(found.task, "show_report")(found, json)
 
 
 @app.command()

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
+from spanwright import figures
 from spanwright.cli.views import show_table
 from spanwright.errors import counted
 
@@ -17,18 +18,9 @@ def show_report(given: "Report", as_json: bool) -> None:
     if as_json:
         print(json.dumps(report.to_dict()))
         return
-    rows = [
-        (name, *(f"{figure:.2f}" for figure in (x.precision, x.recall, x.f1)))
-        for name, x in report.metrics.items()
-    ]
-    rows.insert(-1, ("CoNLL", "", "", f"{report.score:.2f}"))
-    show_table(rows, ("Metric", "Precision", "Recall", "F1"), numbers=1)
-    print(
-        f"Singletons count, as the gold data has them. Without them, CoNLL F1 is "
-        f"{report.without_singletons:.2f}."
-        if report.singletons
-        else "Singletons are left out, as the gold data does not mark them."
-    )
+    header, *rows = figures.table(report)
+    show_table(rows, header, numbers=1)
+    print(figures.remark(report))
 
 
 def show_training(model: "Model", path: str, seconds: float) -> None:

@@ -12,6 +12,7 @@ from typer import Argument, Option, Typer
 import spanwright as sw
 from spanwright.cli import options as opt
 from spanwright.cli.views import show_table
+from spanwright.figures import headline
 
 if TYPE_CHECKING:
     from spanwright.facts import Fact, Merged
@@ -111,11 +112,4 @@ def show_report(given: "sw.Report", as_json: bool) -> None:
     if as_json:
         print(json.dumps(report.to_dict()))
         return
-    cut = "" if report.threshold is None else f" at a confidence of {report.threshold:g} or more"
-    show_table([
-        ("Tuples", f"{report.predicted:,} predicted, {report.gold:,} gold"),
-        ("Precision", f"{report.precision:.2f}"),
-        ("Recall", f"{report.recall:.2f}"),
-        ("F1", f"{report.f1:.2f}{cut}; {report.f1_of_all:.2f} with all tuples"),
-        ("AUC", f"{report.auc:.2f}"),
-    ])  # fmt: skip
+    show_table(headline(report))

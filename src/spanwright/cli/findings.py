@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import spanwright as sw
-from spanwright.cli.views import METRICS, show_table
+from spanwright.cli.views import show_table
 from spanwright.errors import counted, quoted
+from spanwright.figures import METRICS, result_cells, scored_on
 
 if TYPE_CHECKING:
     from spanwright.review import ChoiceFindings, Comparison, Findings
     from spanwright.review.checking import Overlap
-    from spanwright.review.comparing import Result
 
 
 def _share(part: int, whole: int, noun: str) -> str:
@@ -115,29 +115,16 @@ def show_choice_findings(found: "ChoiceFindings", top: int) -> None:
     _show_copies_and_mistakes(found, top)
 
 
-def _cells(result: "Result", is_reference: bool) -> list[str]:
-    if result.interval is None or result.change_interval is None:
-        return [result.name, "refused"]
-    (low, high), (least, most) = result.interval, result.change_interval
-    return [
-        result.name,
-        f"{result.score:.2f} ({low:.2f}, {high:.2f})",
-        "" if is_reference else f"{result.change:+.2f} ({least:+.2f}, {most:+.2f})",
-        f"{result.train_seconds:.2f}",
-        f"{result.tokens_per_second:,.0f}",
-    ]
-
-
 def show_comparison(found: "Comparison") -> None:
-    unit = {"classify": "text", "sense": "word", "roles": "predicate"}.get(found.task, "sentence")
-    how = f"by {found.folds}-fold cross-validation" if found.folds else "of dev data"
-    print(f"Scored on {counted(found.examples, unit)} {how}, with 95% intervals")
+    print(scored_on(found))
     header = METRICS[found.metric], f"Against {found.reference}", "Train (s)", "Tokens/s"
     tables = {"Learner": found.learners, f"{found.reference} without": found.ablations}
     for title, results in tables.items():
         if results:
             print()
-            rows = (_cells(r, title == "Learner" and r.name == found.reference) for r in results)
+            rows = (
+                result_cells(r, title == "Learner" and r.name == found.reference) for r in results
+            )
             show_table(rows, (title, *header), numbers=1)
         if refusals := [(f"{r.name}:", r.refused) for r in results if r.refused]:
             print()

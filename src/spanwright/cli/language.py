@@ -11,6 +11,7 @@ from spanwright.cli import options as opt
 from spanwright.cli import terminal
 from spanwright.cli.views import show_table
 from spanwright.errors import counted
+from spanwright.figures import headline
 
 app = Typer()
 
@@ -84,19 +85,7 @@ def show_training(model: "sw.Model", path: str, seconds: float) -> None:
 
 
 def show_report(report: "sw.Report", as_json: bool) -> None:
-    figures = report.to_dict()
     if as_json:
-        print(json.dumps(figures))
-        return
-    size = f"{counted(figures['tokens'], 'word')} in {counted(figures['sentences'], 'sentence')}"
-    unknown = counted(figures["unknown_tokens"], "unknown word")
-    show_table(
-        [
-            ("Perplexity", _figure(report.score), f"of {size}"),
-            ("Known words", _figure(figures["known_perplexity"]), f"leaving out {unknown}"),
-        ]
-    )
-
-
-def _figure(perplexity: float) -> str:
-    return f"{perplexity:,.2f}" if perplexity < 1e9 else f"{perplexity:.2e}"
+        print(json.dumps(report.to_dict()))
+    else:
+        show_table(headline(report))

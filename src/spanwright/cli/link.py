@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from spanwright import figures
 from spanwright.cli import views
 from spanwright.errors import counted
 
@@ -29,16 +30,7 @@ def show_report(report: "LinkReport", as_json: bool) -> None:
     if as_json:
         views.show_report(report, as_json)
         return
-    total, given = report.total, f", given the {report.given}" * bool(report.given)
-    figures = [
-        ("F1", report.score, f"of {counted(total.gold, 'link')}{given}"),
-        ("Baseline", report.baseline, "each alias's most frequent entity, or none"),
-        ("Precision", total.precision, ""),
-        ("Recall", total.recall, ""),
-        ("Without pronouns", report.without_pronouns, ""),
-        ("By document", report.by_document, "F1 of each document's set of entities"),
-    ]
-    views.show_table((name, f"{x:6.2f}", note) for name, x, note in figures if x is not None)
-    if report.outside:
-        print(f"The answer is none for {counted(report.outside, 'more link')}, outside the base.")
+    views.show_table(figures.headline(report))
+    if remark := figures.remark(report):
+        print(remark)
     views.show_confusions(report)

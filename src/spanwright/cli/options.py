@@ -10,6 +10,7 @@ from typer import Argument, Option
 
 import spanwright as sw
 from spanwright.errors import SpanwrightError, TemplateError
+from spanwright.files import check_target
 
 _READING = "Reading files"
 
@@ -204,6 +205,11 @@ def load_models(
     return sw.Model.chain(*(sw.load(x, layers=wanted, functions=own) for x in names or ["en"]))
 
 
+ReportFile = Annotated[
+    str | None, Option(metavar="FILE.html", help="Also write a report, with the errors explained.")
+]
+
+
 def check_output(output: str, inputs: list[str | None], is_model: bool = False) -> None:
     """Refuse, before any work, an output that cannot be written or would destroy data."""
     target = Path(output)
@@ -211,13 +217,9 @@ def check_output(output: str, inputs: list[str | None], is_model: bool = False) 
         return
     if output == "-" or target.is_dir():
         raise SpanwrightError(f"{output}: this is not a file's name. Give one after -o.")
-    if not target.parent.is_dir():
-        raise SpanwrightError(f"{output}: there is no folder {target.parent}. Create it first.")
+    check_target(output, inputs)
     if not target.is_file():
         return
-    sources = [Path("/dev/stdin" if name == "-" else name) for name in inputs if name]
-    if any(source.exists() and target.samefile(source) for source in sources):
-        raise SpanwrightError(f"{output}: this is also an input. Write to another file.")
     if (
         is_model
         and target.stat().st_size

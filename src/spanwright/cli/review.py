@@ -14,6 +14,7 @@ from spanwright.cli import terminal
 from spanwright.cli.findings import show_choice_findings, show_comparison, show_findings
 from spanwright.cli.views import show_table
 from spanwright.errors import quoted
+from spanwright.files import check_page
 
 app = Typer()
 
@@ -81,17 +82,20 @@ def compare(
     folds: Folds = 5,
     seed: Seed = 0,
     as_json: opt.Json = False,
+    report: opt.ReportFile = None,
     format: opt.From = None,
     encoding: opt.Encoding = None,
     offsets: opt.Offsets = None,
 ) -> None:
     """Compare learners, and measure what each group of templates is worth."""
     more: dict[str, Any] = {"conditions": conditions, "inventory": inventory, "parser": parser}
+    if report is not None:
+        check_page(report, functions)
     with terminal.progress_bars():
         comparison = sw.compare(
             task, files, dev, learners=learner, ablate=ablate, folds=folds, label=label,
             features=Path(features) if features else None, functions=opt.load_functions(functions),
-            vectors=vectors, gazetteer=gazetteer, patterns=patterns,
+            vectors=vectors, gazetteer=gazetteer, patterns=patterns, report=report,
             text_column=text_column, seed=seed, format=format, encoding=encoding, offsets=offsets,
             **{name: value for name, value in more.items() if value},
         )  # fmt: skip

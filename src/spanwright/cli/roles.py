@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
+from spanwright import figures
 from spanwright.cli.terminal import plain
 from spanwright.cli.views import colour_of, show_labels, show_table
 from spanwright.errors import counted
@@ -14,12 +15,6 @@ if TYPE_CHECKING:
 
     from spanwright import Doc, Model, Report
     from spanwright.metrics.roles import RoleReport
-
-_GIVEN = {
-    "predicates": "The model was given the predicates' places.",
-    "trees": "The model was given the trees, and the predicates' places.",
-    "words": "The model found the predicates itself.",
-}
 
 
 def show_training(model: "Model", path: str, seconds: float) -> None:
@@ -50,18 +45,8 @@ def show_report(given: "Report", as_json: bool) -> None:
     if as_json:
         print(json.dumps(report.to_dict()))
         return
-    total = report.total
-    figures = [
-        ("F1", report.score, f"of {counted(total.gold, 'argument')}"),
-        ("Precision", total.precision, ""),
-        ("Recall", total.recall, ""),
-        ("Whole predicates", report.exact_match or 0, f"of {report.examples or 0:,}"),
-        ("Predicates found", report.predicate_f1, "F1"),
-        ("Rolesets or frames", report.name_accuracy, "of those found"),
-        ("Strict F1", report.strict_f1, "with the roleset or frame right too"),
-    ]
-    show_table((name, f"{value:6.2f}", note) for name, value, note in figures)
-    print(_GIVEN.get(report.given or "", ""), end="\n\n" if report.given else "\n")
+    show_table(figures.headline(report))
+    print(figures.remark(report), end="\n\n" if report.given else "\n")
     show_labels(report)
 
 

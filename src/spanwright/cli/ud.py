@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
+from spanwright import figures
 from spanwright.cli.terminal import console, plain
 from spanwright.cli.views import show_table
 from spanwright.errors import counted
@@ -21,18 +22,9 @@ def show_report(given: "Report", as_json: bool) -> None:
     if as_json:
         print(json.dumps(report.to_dict()))
         return
-    rows = []
-    for name, score in report.metrics.items():
-        if name not in report.absent:
-            figures = score.precision, score.recall, score.f1, score.aligned_accuracy
-            shown = ["" if figure is None else f"{figure:.2f}" for figure in figures]
-            rows.append([name, *shown, f"{score.counts.gold:,}"])
-    header = ["Metric", "Precision", "Recall", "F1", "Aligned", "Gold"]
-    if not any(row[4] for row in rows):
-        for row in header, *rows:
-            del row[4]
+    header, *rows = figures.table(report)
     show_table(rows, header, numbers=1)
-    print(f"The score is {report.metric} F1.")
+    print(figures.remark(report))
 
 
 def show_training(model: "Model", path: str, seconds: float) -> None:

@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from importlib import import_module
 from itertools import pairwise, zip_longest
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING
 
+from spanwright import figures
 from spanwright.cli.terminal import console, plain
 from spanwright.errors import counted
 
@@ -16,10 +17,8 @@ if TYPE_CHECKING:
 
     from spanwright import Doc, Model, Report
     from spanwright.explanation import Explanation
-    from spanwright.metrics.brackets import BracketReport
 
 _COLOURS = ("cyan", "green", "yellow", "magenta", "blue", "red")
-METRICS = {"accuracy": "Accuracy", "f1": "F1", "micro_f1": "Micro F1"}
 _SHOWN = 8  # Labels or confusions in a list
 
 
@@ -113,33 +112,11 @@ def show_report(report: "Report", as_json: bool) -> None:
     if as_json:
         print(json.dumps(report.to_dict()))
         return
+    show_table(figures.headline(report))
     if report.task == "constituents":
-        _show_brackets(cast("BracketReport", report))
+        print()
+        show_labels(report)
         return
-    is_spans, is_f1, total = report.task == "spans", report.metric != "accuracy", report.total
-    unknown = counted(report.unknown_tokens or 0, "token")
-    unit = {"tag": "token", "spans": "span", "classify": "text", "sense": "word"}.get(
-        report.task, "word"
-    )
-    usual = {"classify": "the most frequent label", "sense": "each word's most frequent sense"}
-    usual["lemma"] = "each word's most frequent lemma, or else the word"
-    figures = [
-        (
-            METRICS[report.metric],
-            report.score,
-            f"of {counted(report.examples or total.gold, unit)}",
-        ),
-        ("Baseline", report.baseline, usual.get(report.task, "each word's most frequent tag")),
-        ("Precision", total.precision if is_f1 else None, ""),
-        ("Recall", total.recall if is_f1 else None, ""),
-        ("Macro F1", report.macro_f1 if report.task == "classify" else None, ""),
-        ("Whole sets", report.exact_match, ""),
-        ("Token accuracy", report.token_accuracy if is_spans else None, ""),
-        ("Known words", report.known_accuracy, ""),
-        ("Unknown words", report.unknown_accuracy, f"of {unknown}"),
-        ("Whole sentences", report.sentence_accuracy, f"of {report.sentences or 0:,}"),
-    ]
-    show_table((name, f"{value:6.2f}", note) for name, value, note in figures if value is not None)
     print(
         plain(f"Compared {report.predicted_layer} with the gold {report.gold_layer}."), end="\n\n"
     )
@@ -147,26 +124,6 @@ def show_report(report: "Report", as_json: bool) -> None:
         rows = ((str(a), str(b), f"{n:,}") for a, b, n in report.confusions[:_SHOWN])
         show_table(rows, ("Gold", "Predicted", "Mistakes") * bool(report.confusions), numbers=2)
         return
-    show_labels(report)
-
-
-def _show_brackets(report: "BracketReport") -> None:
-    total, tokens = report.total, counted(report.tokens or 0, "token")
-    figures = [
-        ("F1", report.score, f"of {counted(total.gold, 'bracket')}"),
-        ("Precision", total.precision, ""),
-        ("Recall", total.recall, ""),
-        (
-            "Complete match",
-            report.complete_match,
-            f"of {counted(report.sentences or 0, 'sentence')}",
-        ),
-        ("No crossing", report.no_crossing, ""),
-        ("Average crossing", report.average_crossing, "brackets in a sentence"),
-        ("Tagging accuracy", report.token_accuracy, f"of {tokens}, without punctuation"),
-    ]
-    show_table((name, f"{value:6.2f}", note) for name, value, note in figures)
-    print()
     show_labels(report)
 
 

@@ -7,6 +7,7 @@ from spanwright.corpora import are_lists, labelled_docs, require_examples
 from spanwright.doc import Doc
 from spanwright.errors import CorpusError, quoted
 from spanwright.formats import Reading
+from spanwright.metrics.report import Outcomes
 from spanwright.metrics.ud import UDReport, ud_report
 from spanwright.pipeline import Model
 from spanwright.tasks import lists
@@ -62,6 +63,7 @@ def evaluate(model: Model, gold: Any, labels: Any, reading: Reading, raw: bool |
     report = ud_report(docs, predicted, metric, task)
     if metric == "LAS" and metric in report.absent:  # The data has heads, but no relations.
         report.metric = "UAS"
+    report.outcomes = Outcomes(model.annotators.get("dependencies"), docs, predicted)
     return report
 
 

@@ -23,6 +23,7 @@ from spanwright.learn import choice
 from spanwright.learn.choice.problem import Problem
 from spanwright.learn.problem import Settings
 from spanwright.metrics import Report, class_report
+from spanwright.metrics.report import Outcomes
 from spanwright.pipeline import Model
 from spanwright.tasks.chooser import Chooser, max_rows
 from spanwright.tasks.classify import Classifier, TextAnnotator
@@ -196,10 +197,10 @@ def evaluate(
     annotator, known = layers[layer], set(layers[layer].labels)
     gold = Labels.read(values[name], items, annotator.multiple, known).respelled(annotator.labels)
     gold.warn_of_missing(items, name or "labels")
-    chosen = (annotator.reading(fields, None) if isinstance(items[0], Doc) else annotator).choose(
-        items
-    )
-    report = _report(gold, Labels.read(chosen, items, annotator.multiple, known))
+    reader = annotator.reading(fields, None) if isinstance(items[0], Doc) else annotator
+    chosen = reader.choose(items)
+    report = _report(gold, given := Labels.read(chosen, items, annotator.multiple, known))
+    report.outcomes = Outcomes(reader, [gold], [given], items)
     if commonest := annotator.info.get("most_frequent"):
         report.baseline = _report(gold, Labels(0 * gold.ids, [(commonest,)], gold.multiple)).score
     report.gold_layer, report.predicted_layer = name or "labels", layer

@@ -10,6 +10,7 @@ from spanwright.arrays import Flags, Ints
 from spanwright.doc import Doc
 from spanwright.errors import CorpusError
 from spanwright.metrics import Report, tag_report
+from spanwright.metrics.report import Outcomes
 from spanwright.spans import sentence_bounds
 from spanwright.tasks import gold as find
 from spanwright.tasks.batch import batches
@@ -59,9 +60,11 @@ def _gold(task: str, docs: Sequence[Doc], column: str) -> list[str]:
 def evaluate(ranker: Ranker, docs: list[Doc], tokenizer: Tokenizer, label: object) -> Report:
     column = column_of(docs[0], label, (ranker.info.get("column"), ranker.default_layer))
     gold, given, usual, known = _gold(ranker.task, docs, column), [], [], []
+    predicted: list[Doc] = []
     for batch in batches((doc.copy() for doc in docs), tokenizer):
         ranker.annotate(batch, "predicted")
         given += values_of(batch.docs, "predicted")
+        predicted += batch.docs
         seen, values = ranker.baseline(batch)
         known.append(seen)
         usual += values
@@ -69,6 +72,7 @@ def evaluate(ranker: Ranker, docs: list[Doc], tokenizer: Tokenizer, label: objec
     found = report(ranker.task, gold, given, bounds, np.concatenate(known))
     found.baseline = report(ranker.task, gold, usual, bounds).score
     found.gold_layer, found.predicted_layer = column, ranker.layer
+    found.outcomes = Outcomes(ranker, docs, predicted, column=column, known=np.concatenate(known))
     return found
 
 

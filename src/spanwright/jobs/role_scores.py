@@ -9,6 +9,7 @@ from spanwright import spans
 from spanwright.arrays import unflatten
 from spanwright.doc import Doc, FrameLayer, SpanLayer
 from spanwright.errors import CorpusError
+from spanwright.metrics.report import Outcomes
 from spanwright.metrics.roles import Proposition, RoleReport, role_report
 from spanwright.pipeline import Model
 from spanwright.tasks.base import Annotator
@@ -73,8 +74,8 @@ def predictions(model: Model, annotator: Annotator, docs: list[Doc], given: str)
 
 
 def evaluate(model: Model, annotator: Annotator, docs: list[Doc], given: str) -> RoleReport:
-    report = score(docs, predictions(model, annotator, docs, given))
-    report.given = given
+    report = score(docs, predicted := predictions(model, annotator, docs, given))
+    report.given, report.outcomes = given, Outcomes(annotator, docs, predicted)
     return report
 
 

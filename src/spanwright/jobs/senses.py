@@ -25,6 +25,7 @@ from spanwright.learn import choice
 from spanwright.learn.choice.problem import Problem
 from spanwright.learn.problem import Settings
 from spanwright.metrics import Report, class_report
+from spanwright.metrics.report import Outcomes
 from spanwright.pipeline import Model, load
 from spanwright.tasks.chooser import Chooser, max_rows
 from spanwright.tasks.contexts import ContextReader, provided_columns
@@ -219,7 +220,10 @@ def evaluate(
     examples = read_examples(data, labels, label, reading, annotator.info["column"])
     groups, chances = annotator.judge(examples.marked(model.tokenizer, annotator.columns))
     usual = annotator.senses(groups, np.array(annotator.targets.usual)[groups])
-    found = report(examples.senses, annotator.senses(groups, chances.argmax(axis=1)))
+    found = report(examples.senses, given := annotator.senses(groups, chances.argmax(axis=1)))
+    found.outcomes = Outcomes(
+        annotator, examples.senses, given, examples, known=groups >= 0, chances=chances.max(axis=1)
+    )
     found.baseline = report(examples.senses, usual).score
     found.gold_layer, found.predicted_layer = examples.column or "senses", annotator.layer
     return found

@@ -8,6 +8,7 @@ from spanwright.formats import Reading
 from spanwright.grammars.heads import is_tag
 from spanwright.jobs.tree_scores import placed_trees
 from spanwright.metrics.brackets import BracketReport, bracket_report
+from spanwright.metrics.report import Outcomes
 from spanwright.tasks import lists
 from spanwright.tasks.base import Annotator, Lists
 from spanwright.trees import Tree
@@ -44,6 +45,8 @@ def tagged_trees(data: Any, labels: Any, reading: Reading) -> list[Tree]:
 
 def evaluate(parser: Annotator, gold: Any, labels: Any, reading: Reading) -> BracketReport:
     """What `sw.evaluate` does with a parser: it sees the gold trees' words, and not their tags."""
-    trees = [tree for tree, _ in bare_trees(gold, labels, reading)]
+    trees, places = zip(*bare_trees(gold, labels, reading), strict=True)
     predicted: list[Any] = parser.predict(Lists([tree.words for tree in trees]))
-    return bracket_report(trees, predicted)
+    report = bracket_report(trees, predicted)
+    report.outcomes = Outcomes(parser, trees, predicted, places)
+    return report

@@ -54,7 +54,7 @@ def bracket_report(
         if not any(kept):
             continue
         positions = list(accumulate(kept, initial=0))
-        wanted, found = _brackets(right, positions), _brackets(given, positions)
+        wanted, found = brackets(right, positions), brackets(given, positions)
         report.pairs.update(_paired(wanted, found))
         complete += Counter(wanted) == Counter(found)
         crossings.append(_count_crossing(wanted, found, positions[-1]))
@@ -79,7 +79,7 @@ def _check_words(gold: list[str], predicted: list[str], where: str) -> None:
             )
 
 
-def _brackets(tree: Tree, positions: list[int]) -> list[Bracket]:
+def brackets(tree: Tree, positions: list[int]) -> list[Bracket]:
     """The phrases that count, parents first. `positions` skip punctuation."""
     spans = tree.spans()[1:] if tree.label in ROOTS else tree.spans()
     return [

@@ -11,6 +11,7 @@ import numpy as np
 from spanwright.arrays import Flags, Ints
 
 Located = tuple[Hashable, str]  # Where a span is, in any terms, and its label
+_BULK = "pairs", "outcomes"
 
 
 def _percent(part: float, whole: float) -> float:
@@ -38,6 +39,18 @@ class Counts(NamedTuple):
         return {"precision": self.precision, "recall": self.recall, "f1": self.f1, **self._asdict()}
 
 
+class Outcomes(NamedTuple):
+    """The two sides of an evaluation, in its task's own terms, for a report to take apart."""
+
+    annotator: Any
+    gold: Sequence[Any]
+    predicted: Sequence[Any]
+    items: Any = None  # What was labelled, if the sides are bare labels
+    column: str | None = None  # Of the gold labels
+    known: Flags | None = None  # Whether each word was in training
+    chances: Any = None  # The probability of each predicted label
+
+
 @dataclass
 class Report:
     """`score` is the headline: accuracy, or else F1 over all spans or labels together."""
@@ -58,6 +71,7 @@ class Report:
     examples: int | None = None  # Texts, or words in context
     exact_match: float | None = None  # Of texts, with all their labels right
     baseline: float | None = None  # The score of always giving the most frequent label
+    outcomes: Outcomes | None = field(default=None, repr=False, compare=False, kw_only=True)
 
     @property
     def score(self) -> float:
@@ -105,7 +119,7 @@ class Report:
         return self
 
     def to_dict(self) -> dict[str, Any]:
-        figures = {k: v for k, v in vars(self).items() if k != "pairs" and v is not None}
+        figures = {k: v for k, v in vars(self).items() if k not in _BULK and v is not None}
         return {
             "score": self.score,
             **figures,

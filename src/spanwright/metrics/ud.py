@@ -84,7 +84,7 @@ class UDReport(Report):
         return record
 
 
-class _Words:
+class Words:
     """One side's layers, as the shared task reads them. Heads count all the side's words."""
 
     def __init__(self, side: Side) -> None:
@@ -125,7 +125,7 @@ def _same_places(gold: list[Place], predicted: list[Place]) -> Score:
     return Score(Counts((Counter(gold) & Counter(predicted)).total(), len(predicted), len(gold)))
 
 
-def _judge(gold: _Words, given: _Words, to_gold: dict[int, int]) -> Counter[str]:
+def _judge(gold: Words, given: Words, to_gold: dict[int, int]) -> Counter[str]:
     """How many of the aligned words each metric finds right."""
 
     def same_morphology(g: int, p: int) -> bool:
@@ -142,7 +142,7 @@ def _judge(gold: _Words, given: _Words, to_gold: dict[int, int]) -> Counter[str]
     for p, g in to_gold.items():
         xpos, morphology = gold.xpos[g] == given.xpos[p], same_morphology(g, p)
         lemma = gold.lemmas[g] in ("_", given.lemmas[p])
-        attached = gold.heads[g] == _head_in_gold(given.heads[p], to_gold)
+        attached = gold.heads[g] == head_in_gold(given.heads[p], to_gold)
         labelled = attached and gold.relations[g] == given.relations[p]
         right["UPOS"] += gold.upos[g] == given.upos[p]
         right["XPOS"] += xpos
@@ -158,17 +158,17 @@ def _judge(gold: _Words, given: _Words, to_gold: dict[int, int]) -> Counter[str]
     return right
 
 
-def _head_in_gold(head: int, to_gold: dict[int, int]) -> int:
+def head_in_gold(head: int, to_gold: dict[int, int]) -> int:
     return _ROOT if head == _ROOT else to_gold.get(head, _UNALIGNED)
 
 
 def _relation_pairs(
-    gold: _Words, given: _Words, to_gold: dict[int, int]
+    gold: Words, given: Words, to_gold: dict[int, int]
 ) -> Counter[tuple[str | None, str | None]]:
     """Arcs counted as labelled spans: a relation is only confused where the head is right."""
     ours = zip(enumerate(gold.heads), gold.relations, strict=True)
     theirs = (
-        ((to_gold.get(word, ~word), _head_in_gold(head, to_gold)), given.relations[word])
+        ((to_gold.get(word, ~word), head_in_gold(head, to_gold)), given.relations[word])
         for word, head in enumerate(given.heads)
     )
     return span_report(ours, theirs).pairs
@@ -181,7 +181,7 @@ def ud_report(
     named("metric", metric, METRICS)
     ours, theirs = Side(list(gold) or [Doc("")]), Side(list(predicted) or [Doc("")])
     to_gold = {p: g for g, p in align_words(ours, theirs)}
-    right, given = _Words(ours), _Words(theirs)
+    right, given = Words(ours), Words(theirs)
     correct, sizes = _judge(right, given, to_gold), (len(theirs.forms), len(ours.forms))
     metrics = {
         "Tokens": _same_places(ours.tokens, theirs.tokens),

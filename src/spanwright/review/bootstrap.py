@@ -42,6 +42,18 @@ def resampled(counts: Ints, seed: int) -> Scores:
     return scores
 
 
+def resampled_totals(counts: Ints, size: int, seed: int = 0) -> Ints:
+    """(RESAMPLES, 3) sums over `size` examples; those that `counts` leaves out are all zero.
+
+    Equal examples are drawn together, so this is quick for any size, but it is not paired.
+    """
+    shape = tuple(counts.max(axis=0, initial=0) + 1)
+    keys, times = np.unique(np.ravel_multi_index(tuple(counts.T), shape), return_counts=True)
+    shares = np.append(times, size - len(counts)) / size
+    draws = np.random.default_rng(seed).multinomial(size, shares, RESAMPLES)[:, :-1]
+    return draws @ np.stack(np.unravel_index(keys, shape), axis=1)
+
+
 def interval(scores: Scores) -> tuple[float, float]:
     """The middle 95%."""
     low, high = np.percentile(scores, [2.5, 97.5]).tolist()

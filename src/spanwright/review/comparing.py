@@ -1,10 +1,10 @@
 """`compare`: every learner on the same data, and what each group of templates is worth."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
 
-from spanwright import progress
+from spanwright import files, progress
 from spanwright.errors import CorpusError, SpanwrightError, named
 from spanwright.features.foreign import Table
 from spanwright.features.recipe import Features, Recipe, read_templates
@@ -16,11 +16,11 @@ from spanwright.learn import LEARNERS
 from spanwright.options import read_resources, with_text
 from spanwright.review import choices
 from spanwright.review.bootstrap import interval
-from spanwright.review.examples import Data, Example, LabelledData
+from spanwright.review.examples import Data, LabelledData
 from spanwright.review.folds import Fold, check_options, deal, split
 from spanwright.review.groups import grouped
 from spanwright.review.role_trials import RoleTrials
-from spanwright.review.trials import Lists, Trial, Trials
+from spanwright.review.trials import Lists, Trial, Trials, sequence_lists
 from spanwright.roles import templates as role_templates
 from spanwright.tasks import task_named
 from spanwright.tasks.corpus import refuse_leak
@@ -80,6 +80,7 @@ def compare(
     format: str | None = None,
     encoding: str | None = None,
     offsets: str | None = None,
+    report: files.PathLike | None = None,
     **options: Any,
 ) -> Comparison:
     """Train and score learners side by side, with 95% confidence intervals.
@@ -88,9 +89,15 @@ def compare(
     dev       the data to score on, which training never sees. Without it, cross-validation.
     learners  their names; by default, all
     ablate    whether to also train without each group of templates
+    report    an HTML file to write, with the reference learner's errors and learning curve
     The other keywords, and any further ones, are those of `train`.
     """
+    from spanwright.reports import compared
+
     check_options(folds, seed)
+    if report is not None:
+        data, dev = (list(x) if isinstance(x, Iterator) else x for x in (data, dev))  # type: ignore[assignment]
+        files.check_page(report, data, dev, features, *options.values())
     known = named("task to compare", task, _LEARNERS)
     if task == "roles":
         unused = {
@@ -100,9 +107,11 @@ def compare(
             "features": features,
         }
         options |= {name: value for name, value in unused.items() if value is not None}
-        return _of_roles(
-            data, dev, ablate, folds, seed, Reading(format, encoding, offsets, True), options
-        )
+        reading = Reading(format, encoding, offsets, True)
+        found, role_trials = _of_roles(data, dev, ablate, folds, seed, reading, options)
+        if report is not None:
+            compared.write_roles(report, found, role_trials.models(role_templates.ALL), data)
+        return found
     names = _learners(learners, known, "inventory" in options)
     for option in options.keys() & {
         "weights",
@@ -121,19 +130,21 @@ def compare(
     trials, templates, metric = _of_choices(job) if task in choices.TASKS else _of_sequences(job)
     groups = grouped(templates) if ablate else {}
 
-    def attempt(number: int, learner: str, used: Sequence[Template] | None) -> Trial | str:
-        progress.report(f"Comparing {learner}", number, len(names) + len(groups))
+    def recipe(used: Sequence[Template] | None) -> dict[str, Any]:
         read = Recipe(
             list(used or templates),
             functions,
             resources,
             TASK_COLUMNS if task in choices.TASKS else None,
         ).resources
-        given = dict(
-            zip(_RESOURCES, (read.gazetteer, read.regex, read.vector or read.cluster), strict=True)
-        )
+        parts = read.gazetteer, read.regex, read.vector or read.cluster
+        return dict(zip(_RESOURCES, parts, strict=True), features=used and list(map(str, used)))
+
+    def attempt(number: int, learner: str, used: Sequence[Template] | None) -> Trial | str:
+        progress.report(f"Comparing {learner}", number, len(names) + len(groups))
+        given = recipe(used)
         try:
-            return trials.run(learner, features=used and list(map(str, used)), **given)
+            return trials.run(learner, **given)
         except SpanwrightError as error:
             return str(error)
 
@@ -149,7 +160,7 @@ def compare(
         for number, (name, group) in enumerate(groups.items(), len(names))
         if (rest := [template for template in templates if template not in group])
     }
-    return Comparison(
+    found = Comparison(
         task=task,
         metric=metric,
         folds=trials.fold_count if dev is None else None,
@@ -160,6 +171,9 @@ def compare(
         ablations=[_result(name, trial, trained[reference]) for name, trial in ablated.items()],
         groups={name: list(map(str, groups[name])) for name in ablated},
     )
+    if report is not None:
+        compared.write(report, found, trials, recipe(own), data)
+    return found
 
 
 def _learners(
@@ -207,12 +221,10 @@ def _of_sequences(job: _Job) -> tuple[Trials, list[Template], str]:
         held_out = _usable(LabelledData(job.dev, *how, corpus.tokenizer), columns)
         dealt = [Fold(corpus.examples, held_out.examples)]
 
-    def as_lists(examples: list[Example]) -> Lists:
-        extra = {name: [example.column(name) for example in examples] for name in columns}
-        return Lists([e.words for e in examples], [e.tags for e in examples], extra)
-
     tokens = sum(len(example.words) for _, test in dealt for example in test)
-    trials = Trials(job.task, dealt, as_lists, tokens, job.options)
+    trials = Trials(
+        job.task, dealt, lambda some: sequence_lists(some, columns), tokens, job.options
+    )
     return trials, templates, "f1" if job.task == "spans" else "accuracy"
 
 
@@ -241,7 +253,7 @@ def _of_choices(job: _Job) -> tuple[Trials, list[Template], str]:
 def _of_roles(
     data: Any, dev: Any, ablate: bool, folds: int, seed: int, reading: Reading,
     options: dict[str, Any],
-) -> Comparison:  # fmt: skip
+) -> tuple[Comparison, RoleTrials]:  # fmt: skip
     """With gold predicates and the model's own parses."""
     options = {name: value for name, value in options.items() if value is not None}
     for name in sorted(options.keys() - {"parser", "tagger", "vectors", "threads"}):
@@ -262,7 +274,7 @@ def _of_roles(
     return Comparison(
         "roles", "f1", None if held_out else len(dealt), len(trials.gold), trials.tokens, "crf",
         [_result("crf", whole, whole)], ablations, dict(groups),
-    )  # fmt: skip
+    ), trials  # fmt: skip
 
 
 def _usable(corpus: LabelledData, columns: Sequence[str]) -> LabelledData:

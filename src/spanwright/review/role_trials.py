@@ -1,6 +1,6 @@
 """Train and score the labeller of roles with one set of templates after another."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from time import perf_counter
 from typing import Any
 
@@ -12,6 +12,7 @@ from spanwright.jobs.roles import Training
 from spanwright.learn.problem import Settings
 from spanwright.metrics import Counts
 from spanwright.metrics.roles import whole
+from spanwright.pipeline import Model
 from spanwright.review import bootstrap
 from spanwright.review.folds import Fold
 from spanwright.review.trials import Trial
@@ -29,6 +30,10 @@ class RoleTrials:
         ]
         self.gold = role_scores.propositions([doc for _, test in folds for doc in test], False)
         self.tokens = sum(len(doc.text.split()) for _, test in folds for doc in test)
+
+    def models(self, used: Sequence[str]) -> Iterator[tuple[Model, list[Doc]]]:
+        """Each fold's model and test data."""
+        return ((prepared.model(used, USUAL), test) for prepared, test in self._folds)
 
     def run(self, used: Sequence[str], linked: bool = True) -> Trial:
         """Intervals come from resampling the gold predicates."""

@@ -45,7 +45,10 @@ class Chooser(NamedTuple):
         place: Decision,
         leaning: Floats | None = None,
     ) -> Iterator[Decision]:
-        """For each label that the item gets, `place` with the rest filled in."""
+        """For each label that the item gets, `place` with the rest filled in.
+
+        If `place` names a runner-up, that is the rival; of multiple labels, the one to explain.
+        """
         logits = self.logits(bags.part(item, item + 1))
         logits += 0 if leaning is None else leaning
         (chances,), (given,) = self.odds.probabilities(logits), self.odds.decide(logits)
@@ -55,7 +58,16 @@ class Chooser(NamedTuple):
         if leaning is not None:
             terms, names = np.vstack([terms, leaning]), [*names, "as written"]
         order = np.argsort(-logits[0], kind="stable").tolist()
-        for label in [k for k in order if given[k]] or order[:1]:
+        asked = [k for k in order if str(labels[k]) == place.runner_up and logits[0, k] > -np.inf]
+        explained, place = (
+            [k for k in order if given[k]] or order[:1],
+            place._replace(runner_up=None),
+        )
+        if self.multiple:
+            explained = asked or explained
+        elif asked != order[:1]:
+            order[1:1] = asked
+        for label in explained:
             mine = [(n, w, 0.0) for n, w in zip(names, terms[:, label].tolist(), strict=True)]
             chosen, rival = str(labels[label]), None
             if self.odds.thresholds is not None:  # Against the same label's absence

@@ -137,9 +137,9 @@ class Classifier(TextAnnotator):
         ):
             doc.meta[f"{layer}_nbest"] = [alternative._asdict() for alternative in some]
 
-    def explain(self, batch: Batch, layer: str) -> list[Decision]:
+    def explain(self, batch: Batch, layer: str, rival: str | None = None) -> list[Decision]:
         (bags,), (doc,) = self.features.bags(batch.docs), batch.docs
-        place = Decision(layer, doc.text, 0, len(doc.text), "", 0.0, None, None, [])
+        place = Decision(layer, doc.text, 0, len(doc.text), "", 0.0, rival, None, [])
         return list(self.chooser.decisions(bags, 0, self.labels, self.features.name, place))
 
     def strongest(self, layer: str, top: int) -> list[Strongest]:

@@ -69,13 +69,47 @@ def _check_length(bounds: Ints) -> None:
         )
 
 
+def _all_terms(annotator: "SequenceAnnotator", inputs: Inputs) -> list[Terms]:
+    completed = inputs._replace(tokens=annotator.network.recipe.complete(*inputs))
+    scorers = annotator.model.scorer, annotator.model.pair_scorer
+    return [_terms(scorer, completed) for scorer in scorers if scorer]
+
+
+def against(
+    annotator: "SequenceAnnotator", batch: Batch, first: int, states: list[str]
+) -> Decision | None:
+    """The best path against the best that has these states from token `first` on, if any can."""
+    _check_length(batch.bounds)
+    inputs, bans = annotator.read(batch)
+    chunk = next(x for x in annotator.scores(inputs, bans) if first < x.first + len(x.emit))
+    sentence = chunk.sentence(int(chunk.bounds.searchsorted(first - chunk.first, "right")) - 1)
+    start, end = first - sentence.first, first - sentence.first + len(states)
+    if end > len(sentence.emit) or not set(states) <= set(annotator.states):
+        return None
+    forced, wanted = sentence.copy(), np.array(list(map(annotator.states.index, states)))
+    forced.emit[start:end][np.arange(forced.emit.shape[1]) != wanted[:, None]] = -np.inf
+    try:
+        (rival,), (total,) = annotator.search(forced, 1)
+    except CorpusError:
+        return None
+    path, words = annotator.best_path(sentence), batch.words.column()[sentence.first :]
+    if np.array_equal(path, rival):
+        return None
+    margin, terms = _total(annotator, sentence, path) - float(total), _all_terms(annotator, inputs)
+    evidence = _evidence(annotator, terms, sentence.first, words, path, rival)
+    ours, theirs = (_described(annotator, words, x, start, end) for x in (path, rival))
+    return Decision(
+        annotator.layer, " ".join(words[start:end]), first, first + len(states), ours, None,
+        theirs, margin, _balanced(annotator, evidence, margin, words[start]),
+    )  # fmt: skip
+
+
 def decisions(annotator: "SequenceAnnotator", batch: Batch, layer: str) -> Iterator[Decision]:
     _check_length(batch.bounds)
     if not len(batch.offsets):
         return
-    (inputs, bans), model, words = annotator.read(batch), annotator.model, batch.words.column()
-    completed = inputs._replace(tokens=annotator.network.recipe.complete(*inputs))
-    terms = [_terms(scorer, completed) for scorer in (model.scorer, model.pair_scorer) if scorer]
+    (inputs, bans), words = annotator.read(batch), batch.words.column()
+    terms = _all_terms(annotator, inputs)
     for chunk in annotator.scores(inputs, bans):
         for sentence in map(chunk.sentence, range(len(chunk.bounds) - 1)):
             for found in _decisions(annotator, terms, sentence, words, layer):
@@ -109,19 +143,24 @@ def _decisions(
             yield Decision(*about, None, None, [])
             continue
         evidence = _evidence(annotator, terms, sentence.first, mine, path, rival)
-        if abs(rest := margin - sum(e.difference for e in evidence)) > 1e-3 * max(1, margin / 100):
-            source = (
-                "other labels' messages"
-                if annotator.network.ties
-                else "normalisation"
-                if annotator.model.local
-                else "the recall setting"
-            )
-            evidence.append(Evidence(mine[first], source, rest, 0.0))
-        evidence.sort(key=lambda e: -abs(e.difference))
-        yield Decision(
-            *about, _described(annotator, mine, path, rival, first, last), margin, evidence
+        evidence = _balanced(annotator, evidence, margin, mine[first])
+        yield Decision(*about, _described(annotator, mine, rival, first, last), margin, evidence)
+
+
+def _balanced(
+    annotator: "SequenceAnnotator", evidence: list[Evidence], margin: float, word: str
+) -> list[Evidence]:
+    """With whatever else makes up the margin, and the weightiest first."""
+    if abs(rest := margin - sum(e.difference for e in evidence)) > 1e-3 * max(1, margin / 100):
+        source = (
+            "other labels' messages"
+            if annotator.network.ties
+            else "normalisation"
+            if annotator.model.local
+            else "the recall setting"
         )
+        evidence = [*evidence, Evidence(word, source, rest, 0.0)]
+    return sorted(evidence, key=lambda e: -abs(e.difference))
 
 
 def _units(
@@ -148,14 +187,18 @@ def _runner_up(
             paths, totals = annotator.search(banned, 1)
             if totals[0] > best:
                 rival, best = paths[0], totals[0]
+    return rival, _total(annotator, sentence, path) - float(best)
+
+
+def _total(annotator: "SequenceAnnotator", sentence: Scores, path: Ids) -> float:
     only = sentence._replace(
         emit=np.where(np.arange(sentence.emit.shape[1]) == path[:, None], sentence.emit, -np.inf)
     )
-    return rival, float(annotator.search(only, 1)[1][0] - best)
+    return float(annotator.search(only, 1)[1][0])
 
 
 def _described(
-    annotator: "SequenceAnnotator", words: list[str], path: Ids, rival: Ids, first: int, last: int
+    annotator: "SequenceAnnotator", words: list[str], rival: Ids, first: int, last: int
 ) -> str:
     """What the runner-up has in place of a decision."""
     others = [unit for unit in annotator.units(rival) if unit[0] < last and unit[1] > first]

@@ -185,6 +185,16 @@ class SenseChooser(Annotator):
                 decisions += self.chooser.decisions(bags, item, senses, name, place, leaning)
         return decisions
 
+    def explain_marked(self, marked: Marked, rival: str) -> list[Decision]:
+        """The sense of one marked word, against a rival that the word may have."""
+        uses, _ = marked.uses(self.targets.numbers)
+        if not len(uses.focus):
+            return []
+        (bags,), group, word = self._bags(uses), int(uses.groups[0]), marked.words[0][0]
+        place = Decision(self.layer, word, 0, len(word), "", 0.0, rival, None, [])
+        senses, name = self.shown(group, word), self._namer(group)
+        return list(self.chooser.decisions(bags, 0, senses, name, place, self.leaning(group, word)))
+
     def strongest(self, layer: str, top: int) -> list[Strongest]:
         """For the commonest words with several senses, or for the `only` one."""
         groups = np.flatnonzero(self.targets.allowed.sum(axis=1) > 1)[:_SHOWN_WORDS].tolist()

@@ -17,7 +17,7 @@ import spanwright as sw
 SOURCE = ROOT / "src/spanwright"
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 LAYERS = [  # From the top down
-    "cli crfsuite integrations __init__ __main__",
+    "cli web crfsuite integrations __init__ __main__",
     "api options evaluation pipeline corpora review jobs facts",
     "tasks",
     "learn ngrams grammars parsing roles",

@@ -7,7 +7,7 @@ import sys
 import warnings
 from typing import Any
 
-from spanwright.cli import facts, grammars, language, making, review, words
+from spanwright.cli import facts, grammars, language, making, review, serve, words
 from spanwright.cli.commands import app
 from spanwright.errors import SpanwrightError
 
@@ -17,6 +17,7 @@ app.add_typer(review.app)
 app.add_typer(words.app)
 app.add_typer(language.app)
 app.add_typer(grammars.app)
+app.add_typer(serve.app)
 
 
 def _say(kind: str, message: object) -> None:

@@ -1,5 +1,6 @@
 """What a report knows besides the scores: counts to resample, probabilities and every error."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -11,6 +12,9 @@ from spanwright.arrays import Ints, numbered
 from spanwright.doc import Doc
 from spanwright.explanation import Decision
 from spanwright.review import bootstrap
+from spanwright.tasks.batch import Batch
+from spanwright.tasks.explain import MAX_SENTENCE
+from spanwright.tokenizer import Tokenizer
 
 Interval = tuple[float, float]
 Range = tuple[int, int]
@@ -66,6 +70,8 @@ class Analysis:
     mistakes: list[Mistake] = field(default_factory=list)
     chances: list[float] = field(default_factory=list)  # Of each prediction
     right: list[bool] = field(default_factory=list)
+    # Of multiple labels: each text's missed ones against its spurious ones, and those it has right
+    swaps: Counter[tuple[str | None, str | None]] = field(default_factory=Counter)
     _cells: list[int] = field(default_factory=list)  # 3 * unit + side
     _labels: list[str] = field(default_factory=list)
 
@@ -90,6 +96,10 @@ class Analysis:
 
     def intervals(self) -> dict[str, Interval]:
         return _intervals(self.counts(), self.size)
+
+    def interval(self, metric: str) -> Interval:
+        """Of the headline score."""
+        return self.intervals().get("Recall" if metric == "accuracy" else "F1", (0.0, 0.0))
 
     def label_intervals(self, wanted: Iterable[str]) -> dict[str, Interval]:
         """Of F1."""
@@ -161,6 +171,14 @@ def sentence_of(doc: Doc, token: int) -> tuple[Doc, int]:
     return Doc(
         doc.text, offsets, np.array([0, last - first]), forms, layers, layout=doc.layout
     ), first
+
+
+def explained(annotator: Any, doc: Doc, token: int, longest: int = MAX_SENTENCE) -> list[Decision]:
+    """The decisions in a token's sentence, unless it is too long."""
+    sentence = sentence_of(doc, token)[0]
+    if len(sentence.token_offsets) > longest:
+        return []
+    return list(annotator.explain(Batch([sentence], Tokenizer()), annotator.layer))
 
 
 def range_of(doc: Doc, first: int, last: int) -> Range:

@@ -1,6 +1,7 @@
 """The errors of classes and senses."""
 
 from functools import partial
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,7 @@ from spanwright.tasks.sense import SenseChooser
 from spanwright.tasks.texts import texts_of
 from spanwright.tokenizer import Tokenizer
 
+_NONE: list[str | None] = [None]
 _CHUNK = 10_000  # Texts whose probabilities are held at once
 
 
@@ -53,6 +55,10 @@ def add_texts(found: Analysis, outcomes: Outcomes) -> None:
             wrong += [(SPURIOUS, None, x) for x in extra]
             if missing and extra and not gold.multiple:
                 wrong = [(LABEL, missing[0], extra[0])]
+            if gold.multiple:
+                found.swaps.update((x, x) for x in ours if x in theirs)
+                if wrong:
+                    found.swaps.update(product(missing or _NONE, extra or _NONE))
             for kind, a, b in wrong:
                 show = partial(_text, annotator, items[n], a or b or "", right[n], chosen[n])
                 found.mistakes.append(Mistake(kind, a, b, found.size, chances.get(b or ""), show))

@@ -41,10 +41,6 @@ def write(
         reports = ((model, scored(model, *b[:2], columns=b.columns)) for model, b in models)
         return _pooled(comparison, reports)
 
-    def measure(share: float) -> tuple[float, Analysis]:
-        report, analysis = run(share)
-        return report.score, analysis
-
     report, analysis = run(1.0)
     analysis.mistakes = [
         x._replace(show=partial(_placed, x, trials.held_out[x.unit])) for x in analysis.mistakes
@@ -52,7 +48,7 @@ def write(
     size = round(sum(len(train.examples) for train, _ in trials.folds) / len(trials.folds))
     whole = curves.Point(size, report.score, page.reference_of(comparison).interval)
     note = f"{comparison.reference}, trained on parts of the data, and scored as above."
-    curve = curves.Curve([*curves.smaller_points(size, measure), whole], note)
+    curve = curves.Curve([*curves.smaller_points(size, run), whole], note)
     page.write(path, report, analysis, curve, _about(comparison, data), comparison)
 
 

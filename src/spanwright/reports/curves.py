@@ -8,6 +8,7 @@ import numpy as np
 from spanwright import api, progress
 from spanwright.errors import CorpusError, SpanwrightError
 from spanwright.features.recipe import Recipe
+from spanwright.metrics import Report
 from spanwright.pipeline import Model
 from spanwright.reports.analysis import Analysis, Interval
 from spanwright.review.trials import Lists
@@ -30,8 +31,8 @@ class Curve(NamedTuple):
     note: str
 
 
-def point(size: int, score: float, analysis: Analysis) -> Point:
-    return Point(size, score, analysis.intervals().get("F1"))
+def point(size: int, report: Report, analysis: Analysis) -> Point:
+    return Point(size, report.score, analysis.interval(report.metric))
 
 
 def trained(task: str, data: Lists, share: float, options: dict[str, Any]) -> Model:
@@ -41,7 +42,7 @@ def trained(task: str, data: Lists, share: float, options: dict[str, Any]) -> Mo
     return api.train(task, some.examples, some.labels, columns=some.columns or None, **options)
 
 
-def smaller_points(size: int, measure: Callable[[float], tuple[float, Analysis]]) -> list[Point]:
+def smaller_points(size: int, measure: Callable[[float], tuple[Report, Analysis]]) -> list[Point]:
     """For half of `size` examples, a quarter, and so on. `measure` takes the share."""
     points = []
     for step, share in enumerate(0.5 ** np.arange(_HALVINGS, 0, -1)):
@@ -56,7 +57,7 @@ def smaller_points(size: int, measure: Callable[[float], tuple[float, Analysis]]
 
 def options_of(annotator: Any) -> dict[str, Any]:
     """The options of `train` that made a layer, as far as a model records them."""
-    info, options = annotator.info, dict[str, Any]()
+    info = getattr(annotator, "info", {})
     if isinstance(annotator, SequenceAnnotator) and annotator.network.recipe.templates:
         if annotator.network.ties or annotator.network.layers[1:]:
             raise SpanwrightError("it has skip chains, or was trained jointly with other layers")

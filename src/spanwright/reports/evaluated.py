@@ -32,6 +32,9 @@ def write(
         how = "--train FILE to the command, or train= in Python"
         curve = curves.Curve([], f"A learning curve needs the model's training data. Add {how}.")
     about = f"The layer {report.predicted_layer}" if report.predicted_layer else "The model"
+    info = getattr(report.outcomes and report.outcomes.annotator, "info", {})
+    if info.get("learner") and (size := info.get("sentences") or info.get("examples")):
+        about += f" ({info['learner']}, trained on {size:,} examples)"
     about += f", scored on {page.name_of(gold)}"
     about += f" against the gold {report.gold_layer}." if report.gold_layer else "."
     page.write(path, report, analysed(report, model.tokenizer), curve, about)
@@ -41,7 +44,7 @@ def _curve(
     report: Report, model: Model, train: Any, text_column: Any, reading: Reading
 ) -> curves.Curve:
     try:
-        options = curves.options_of(report.outcomes.annotator if report.outcomes else model)
+        options = curves.options_of(report.outcomes and report.outcomes.annotator)
     except SpanwrightError as error:
         message = f"here is no learning curve, as the training cannot be repeated: {error}."
         warnings.warn(f"t{message}", DataWarning, stacklevel=4)
@@ -51,9 +54,9 @@ def _curve(
         options["tagger"] = Model(model.tokenizer, [tagger])
     data = _training(report, model, train, text_column, reading)
 
-    def measure(share: float) -> tuple[float, Analysis]:
+    def measure(share: float) -> tuple[Report, Analysis]:
         found = _rescored(report, model, curves.trained(report.task, data, share, options))
-        return found.score, analysed(found, model.tokenizer)
+        return found, analysed(found, model.tokenizer)
 
     size = len(data.examples)
     whole = curves.point(size, *measure(1.0))

@@ -8,7 +8,6 @@ import numpy as np
 
 from spanwright import spans
 from spanwright.doc import Doc, SpanLayer
-from spanwright.explanation import Decision
 from spanwright.jobs.lemma_scores import BLANK
 from spanwright.metrics.report import Outcomes
 from spanwright.reports.analysis import (
@@ -18,6 +17,7 @@ from spanwright.reports.analysis import (
     Piece,
     Shown,
     decision_at,
+    explained,
     mismatches,
     place_of,
     range_of,
@@ -59,8 +59,7 @@ def _tag(annotator: Any, doc: Doc, token: int, right: str, given: str) -> Shown:
     shown = Shown(doc.text, place_of(doc, token), place, place)
     if isinstance(annotator, SequenceAnnotator):
         return _against(shown, annotator, doc, token, [right])
-    batch = Batch([sentence_of(doc, token)[0]], Tokenizer())
-    return shown._replace(decision=decision_at(annotator.explain(batch, ""), place, given))
+    return shown._replace(decision=decision_at(explained(annotator, doc, token), place, given))
 
 
 def _against(
@@ -140,7 +139,7 @@ def _span(
     if first == last or (gold and range_of(doc, first, last) != ours):
         return shown._replace(note="The gold span cuts a token, and the model marks whole tokens.")
     if not isinstance(annotator, SequenceAnnotator):
-        decisions: list[Decision] = annotator.explain(Batch([doc.copy()], Tokenizer()), "")
+        decisions = explained(annotator, doc, first)
         return shown._replace(decision=decision_at(decisions, theirs, given.label if given else ""))
     if gold is None and given:  # It may be the second piece of a gold span.
         gold = next((x for x in others if x.start < given.end and given.start < x.end), None)

@@ -9,7 +9,6 @@ import numpy as np
 
 from spanwright import spans
 from spanwright.doc import Doc, Frame, Span
-from spanwright.explanation import Decision
 from spanwright.metrics import ud
 from spanwright.metrics.alignment import Side, align_words
 from spanwright.metrics.brackets import PUNCTUATION, brackets
@@ -24,23 +23,14 @@ from spanwright.reports.analysis import (
     Piece,
     Shown,
     decision_at,
+    explained,
     mismatches,
     place_of,
     range_of,
-    sentence_of,
 )
-from spanwright.tasks.batch import Batch
-from spanwright.tokenizer import Tokenizer
 
 _LONGEST = 60  # Words. Explaining parses a sentence again for each of them.
 _SPLIT, _HEAD, _RELATION = "Split differently", "Wrong head", "Wrong relation"
-
-
-def _explained(annotator: Any, doc: Doc, token: int) -> list[Decision]:
-    sentence = sentence_of(doc, token)[0]
-    if annotator is None or len(sentence.token_offsets) > _LONGEST:
-        return []
-    return list(annotator.explain(Batch([sentence], Tokenizer()), ""))
 
 
 def add_words(found: Analysis, outcomes: Outcomes, metric: str) -> None:
@@ -94,7 +84,7 @@ def _word(parser: Any, kind: str, gold: Any, predicted: Any) -> Shown:
     )
     doc, token = spans.locate(theirs.docs, theirs.doc_bounds, p)
     place = range_of(doc, token, token + 1)
-    both = [d for d in _explained(parser, doc, token) if (d.start, d.end) == place]
+    both = [d for d in explained(parser, doc, token, _LONGEST) if (d.start, d.end) == place]
     decision = both[kind == _RELATION] if len(both) == 2 else None
     return shown._replace(answers=(right, given), decision=decision)
 
@@ -168,7 +158,7 @@ def _role(
     shown = Shown(doc.text, where, ours, theirs, (predicate.start, predicate.end))
     if given is None:
         return shown
-    decisions = _explained(labeller, doc, token)
+    decisions = explained(labeller, doc, token, _LONGEST)
     return shown._replace(
         decision=decision_at(decisions, theirs, f"{given.label} of {predicate.text}")
     )

@@ -149,6 +149,11 @@ def raw_items(data: Any, options: Reading) -> Iterator[Doc | Sequence[str]]:
             )
 
 
+def rereadable(data: Any) -> Any:
+    """A stream as a list, and any other data as it is."""
+    return list(data) if isinstance(data, Iterator) else data
+
+
 def are_lists(data: object) -> bool:
     """Whether this is (sentences, labels), and perhaps columns."""
     if not isinstance(data, tuple | list) or len(data) not in (2, 3):

@@ -1,7 +1,7 @@
 """Score a model, or a file of predictions: the public functions."""
 
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from types import ModuleType
 from typing import Any
@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from spanwright import files, schemes
-from spanwright.corpora import Source, are_lists, labelled_docs, require_examples
+from spanwright.corpora import Source, are_lists, labelled_docs, require_examples, rereadable
 from spanwright.doc import Doc
 from spanwright.errors import DataWarning, SpanwrightError, choices, named, quoted
 from spanwright.facts import carb
@@ -85,7 +85,7 @@ def evaluate(
     train   the model's training data, for the report's learning curve
     """
     if report is not None:
-        gold, train = (list(x) if isinstance(x, Iterator) else x for x in (gold, train))
+        gold, train = rereadable(gold), rereadable(train)
         files.check_page(report, model, gold, train)
     elif train is not None:
         raise SpanwrightError("train is for a report's learning curve. Add --report FILE.html.")

@@ -60,7 +60,7 @@ def _curve(
 
     size = len(data.examples)
     whole = curves.point(size, *measure(1.0))
-    note = f"The model's own templates and learner ({options['learner']}), trained again on parts of {page.name_of(train)}. "
+    note = f"The model's own templates and learner, trained on parts of {page.name_of(train)}. "
     if f"{whole.score:.2f}" == f"{report.score:.2f}":
         note += "On all of it, they score as the model does."
     else:

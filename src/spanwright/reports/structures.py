@@ -27,9 +27,13 @@ from spanwright.reports.analysis import (
     mismatches,
     place_of,
     range_of,
+    sentence_of,
 )
+from spanwright.tasks.batch import Batch
+from spanwright.tasks.parser import MAX_EXPLAINED
+from spanwright.tokenizer import Tokenizer
 
-_LONGEST = 60  # Words. Explaining parses a sentence again for each of them.
+_LONGEST = 150  # Words in a sentence whose roles are explained
 _SPLIT, _HEAD, _RELATION = "Split differently", "Wrong head", "Wrong relation"
 
 
@@ -83,9 +87,11 @@ def _word(parser: Any, kind: str, gold: Any, predicted: Any) -> Shown:
         for side, words, n in (gold, predicted)
     )
     doc, token = spans.locate(theirs.docs, theirs.doc_bounds, p)
-    place = range_of(doc, token, token + 1)
-    both = [d for d in explained(parser, doc, token, _LONGEST) if (d.start, d.end) == place]
-    decision = both[kind == _RELATION] if len(both) == 2 else None
+    (sentence, first), decision = sentence_of(doc, token), None
+    if len(sentence.token_offsets) <= MAX_EXPLAINED:
+        batch = Batch([sentence], Tokenizer())
+        head, relation = parser.parser.explain(batch, parser.layer, parser.beam, token - first)
+        decision = relation if kind == _RELATION else head
     return shown._replace(answers=(right, given), decision=decision)
 
 

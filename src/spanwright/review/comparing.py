@@ -1,10 +1,11 @@
 """`compare`: every learner on the same data, and what each group of templates is worth."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
 
 from spanwright import files, progress
+from spanwright.corpora import rereadable
 from spanwright.errors import CorpusError, SpanwrightError, named
 from spanwright.features.foreign import Table
 from spanwright.features.recipe import Features, Recipe, read_templates
@@ -96,7 +97,7 @@ def compare(
 
     check_options(folds, seed)
     if report is not None:
-        data, dev = (list(x) if isinstance(x, Iterator) else x for x in (data, dev))  # type: ignore[assignment]
+        data, dev = rereadable(data), rereadable(dev)
         files.check_page(report, data, dev, features, *options.values())
     known = named("task to compare", task, _LEARNERS)
     if task == "roles":
@@ -138,7 +139,8 @@ def compare(
             TASK_COLUMNS if task in choices.TASKS else None,
         ).resources
         parts = read.gazetteer, read.regex, read.vector or read.cluster
-        return dict(zip(_RESOURCES, parts, strict=True), features=used and list(map(str, used)))
+        lines = list(map(str, used)) if used else None
+        return {"features": lines, **dict(zip(_RESOURCES, parts, strict=True))}
 
     def attempt(number: int, learner: str, used: Sequence[Template] | None) -> Trial | str:
         progress.report(f"Comparing {learner}", number, len(names) + len(groups))

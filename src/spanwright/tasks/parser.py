@@ -133,12 +133,18 @@ class Parser:
         return f"{ACTIONS[action]}: {self.tuples.name(int(self.features[row]), self.lexicon.value)}"
 
     def _attachments(
-        self, words: Ids, texts: list[str], places: list[Decision], width: int
+        self,
+        words: Ids,
+        texts: list[str],
+        places: list[Decision],
+        width: int,
+        wanted: Sequence[int],
     ) -> Iterator[Decision]:
         """Each word's head, against the best parse that the search finds without that arc."""
         best = beam.derive(self._model, words, width, beam.Search(_MARGIN))
         ours, names = self._terms(best), [*(f"under {text}" for text in texts), "the root"]
-        for word, (head, place) in enumerate(zip(best.heads.tolist(), places, strict=True)):
+        for word in wanted:
+            head, place = int(best.heads[word]), places[word]
             if len(places) == 1:
                 yield place._replace(label=names[head])
                 return
@@ -155,8 +161,10 @@ class Parser:
                 margin=(best.score - rival.score) / SCALE, evidence=evidence,
             )  # fmt: skip
 
-    def explain(self, batch: Batch, layer: str, width: int) -> Iterator[Decision]:
-        """For each word: its head, and then its label in the first layer."""
+    def explain(
+        self, batch: Batch, layer: str, width: int, only: int | None = None
+    ) -> Iterator[Decision]:
+        """For each word, or the `only` one: its head, and then its label in the first layer."""
         table, texts, offsets = (
             self.lexicon.read(batch),
             batch.words.column(),
@@ -174,9 +182,9 @@ class Parser:
             ]
             heads = self.heads(words, bounds, width)
             bags = self.arcs.bags(heads, atoms.read_arcs(heads, bounds, words), 0)
-            for word, attachment in enumerate(
-                self._attachments(words, texts[start:end], places, width)
-            ):
+            wanted = [t - start for t in range(start, end) if only in (None, t)]
+            attachments = self._attachments(words, texts[start:end], places, width, wanted)
+            for word, attachment in zip(wanted, attachments, strict=True):
                 yield attachment
                 found = self.choosers[0].decisions(
                     bags, word, self.labels[0], self._arc_name, places[word]

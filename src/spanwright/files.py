@@ -106,7 +106,7 @@ def check_page(page: PathLike, *inputs: object) -> None:
     """As `check_target`, for an HTML file. An input may be a list, or a Doc read from a file."""
     given = (x for some in inputs for x in (some if isinstance(some, list | tuple) else [some]))
     sources = (getattr(x, "source", x) for x in given)
-    names = {x for x in sources if x and isinstance(x, str | os.PathLike)}
+    names = {x for x in sources if isinstance(x, str | os.PathLike) and x}
     # A folder of texts is read as its subfolders' files, so such a file is an input too.
     above = Path(page).resolve().parents[1:] if Path(page).is_file() else ()
     is_inside = len(names) < 100 and any(_is_same(x, name) for x in above for name in names)

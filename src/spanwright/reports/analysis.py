@@ -1,6 +1,5 @@
 """What a report knows besides the scores: counts to resample, probabilities and every error."""
 
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -33,7 +32,7 @@ class Shown(NamedTuple):
     anchor: Range | None = None  # The predicate of a role
     answers: tuple[str, str] | None = None  # Gold and predicted, if the labels do not say it all
     decision: Decision | None = None
-    note: str = ""  # Why there is no decision
+    note: str = ""  # Such as why there is no decision
 
 
 class Mistake(NamedTuple):
@@ -70,8 +69,6 @@ class Analysis:
     mistakes: list[Mistake] = field(default_factory=list)
     chances: list[float] = field(default_factory=list)  # Of each prediction
     right: list[bool] = field(default_factory=list)
-    # Of multiple labels: each text's missed ones against its spurious ones, and those it has right
-    swaps: Counter[tuple[str | None, str | None]] = field(default_factory=Counter)
     _cells: list[int] = field(default_factory=list)  # 3 * unit + side
     _labels: list[str] = field(default_factory=list)
 

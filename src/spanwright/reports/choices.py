@@ -1,7 +1,6 @@
 """The errors of classes and senses."""
 
 from functools import partial
-from itertools import product
 from typing import Any
 
 import numpy as np
@@ -27,7 +26,6 @@ from spanwright.tasks.sense import SenseChooser
 from spanwright.tasks.texts import texts_of
 from spanwright.tokenizer import Tokenizer
 
-_NONE: list[str | None] = [None]
 _CHUNK = 10_000  # Texts whose probabilities are held at once
 
 
@@ -55,10 +53,6 @@ def add_texts(found: Analysis, outcomes: Outcomes) -> None:
             wrong += [(SPURIOUS, None, x) for x in extra]
             if missing and extra and not gold.multiple:
                 wrong = [(LABEL, missing[0], extra[0])]
-            if gold.multiple:
-                found.swaps.update((x, x) for x in ours if x in theirs)
-                if wrong:
-                    found.swaps.update(product(missing or _NONE, extra or _NONE))
             for kind, a, b in wrong:
                 show = partial(_text, annotator, items[n], a or b or "", right[n], chosen[n])
                 found.mistakes.append(Mistake(kind, a, b, found.size, chances.get(b or ""), show))
@@ -77,7 +71,10 @@ def _text(
         return shown._replace(decision=next(iter(annotator.explain(batch, "")), None))
     if rival not in map(str, annotator.labels):
         return shown._replace(note="Training had no example of the gold label.")
-    return shown._replace(decision=annotator.explain(batch, "", rival)[0])
+    decision = annotator.explain(batch, "", rival)[0]
+    if annotator.multiple and (decision.margin or 0) < 0:
+        shown = shown._replace(note="No label passed its threshold, so the model took the nearest.")
+    return shown._replace(decision=decision)
 
 
 def add_senses(found: Analysis, outcomes: Outcomes, tokenizer: Tokenizer) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 from spanwright import api, progress
 from spanwright.errors import CorpusError, SpanwrightError
 from spanwright.features.recipe import Recipe
+from spanwright.learn import LEARNERS
 from spanwright.metrics import Report
 from spanwright.pipeline import Model
 from spanwright.reports.analysis import Analysis, Interval
@@ -76,8 +77,12 @@ def options_of(annotator: Any) -> dict[str, Any]:
             "curves are for models of tag, spans, classify and sense that were trained from "
             "templates, without conditions or an inventory"
         )
-    if "learner" not in info:
+    if "learner" not in info or (
+        annotator.task in ("tag", "spans") and info["learner"] not in LEARNERS
+    ):
         raise SpanwrightError("the model does not record its learner")
+    if isinstance(annotator, SequenceAnnotator) and LEARNERS[info["learner"]].templates:
+        options["features"] = None  # The learner has its own, and takes no others.
     resources = recipe.resources
     return {
         "learner": info["learner"], "seed": info.get("seed", 0), "functions": annotator.functions,

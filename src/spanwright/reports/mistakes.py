@@ -87,7 +87,11 @@ def _error(mistake: Mistake) -> Html:
         if shown.answers
         else (chip(mistake.gold), chip(mistake.predicted))
     )
-    sure = None if mistake.chance is None else element("span.sw-muted", f" {mistake.chance:.2f}")
+    sure = (
+        None
+        if mistake.chance is None or shown.answers
+        else element("span.sw-muted", f" {mistake.chance:.2f}")
+    )
     sides = [("Gold", gold, None, shown.gold), ("Model", predicted, sure, shown.predicted)]
     rows = []
     for name, label, chance, place in sides:
@@ -97,8 +101,8 @@ def _error(mistake: Mistake) -> Html:
         rows += [element("dt", name), element("dd", label, chance, " ", extent)]
     where = element("p.where", short(PurePath(shown.where).name))  # Folders may be private.
     case = element("div", _context(shown), element("dl", *rows), where if shown.where else None)
-    why = _evidence(shown.decision) if shown.decision else shown.note and note(shown.note)
-    return element("article.error", case, why or None)
+    why = [shown.decision and _evidence(shown.decision), note(shown.note) if shown.note else None]
+    return element("article.error", case, element("div", *why) if any(why) else None)
 
 
 def _context(shown: Shown) -> Html:

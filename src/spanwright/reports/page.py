@@ -19,10 +19,11 @@ _OPEN_ENDED = ("lemma", "link")  # Their labels are too many to list.
 
 def name_of(data: Any) -> str:
     """The names of its files, without their folders."""
-    given = data if isinstance(data, list) else [data]
-    paths = [x for x in given[:4] if isinstance(x, str | os.PathLike)]
-    names = [Path(files.display_name(x)).name for x in paths if x == "-" or os.path.exists(x)]  # noqa: PTH110
-    return ", ".join(names) + " and more" * (len(given) > 4) if names else "the given data"
+    given = (getattr(x, "source", x) for x in (data if isinstance(data, list) else [data]))
+    paths = [*dict.fromkeys(x for x in given if isinstance(x, str | os.PathLike))][:4]
+    found = (x for x in paths if x == "-" or os.path.exists(x))  # noqa: PTH110
+    names = [Path(files.display_name(x)).name for x in found]
+    return ", ".join(names[:3]) + " and more" * (len(names) > 3) or "the given data"
 
 
 def reference_of(comparison: Any) -> Any:
@@ -38,7 +39,7 @@ def write(
     if report.pairs and report.task not in _OPEN_ENDED:
         parts["Labels"] = _labels(report, analysis)
     if report.confusions or "Labels" in parts:
-        parts["Confusions"] = _confusions(report, analysis)
+        parts["Confusions"] = _confusions(report)
     curves = {"Calibration": _calibration(analysis), "Learning curve": _learning(report, curve)}
     curves = {name: part for name, part in curves.items() if part}
     errors = mistakes.render(analysis.mistakes) if analysis.size else Html()
@@ -144,16 +145,17 @@ def _labels(report: Report, analysis: Analysis) -> Html:
     return joined([table(header, rows[:_FIRST_LABELS]), rest])
 
 
-def _confusions(report: Report, analysis: Analysis) -> Html:
+def _confusions(report: Report) -> Html:
     most = min(_CONFUSIONS, len(report.labels) + 4)  # About as tall as the matrix
     rows = [(chip(a), chip(b), f"{n:,}") for a, b, n in report.confusions[:most]]
     commonest = table(("Gold", "Predicted", "Mistakes"), rows, 2) if rows else None
     if report.task in _OPEN_ENDED:
         return joined([commonest])
     about = None
-    if analysis.swaps:
-        report = Report(report.task, report.metric, analysis.swaps)
-        about = note("Each label that a text missed is set against each that it wrongly got.")
+    if report.metric == "micro_f1":
+        about = note(
+            "A missed label is paired with a spurious one of the same text, if it has one."
+        )
     glance, whole = charts.confusion(report)
     return joined([element("div.confusions", element("div", about, glance), commonest), whole])
 

@@ -360,6 +360,11 @@ class Doc:
 
         return drawing.draw(self, format, width)
 
+    def _repr_html_(self) -> str:
+        from spanwright.drawing import html
+
+        return html.for_notebook(self)
+
     def __repr__(self) -> str:
         layers = [*self.token_layers, *self.span_layers, *self.choices]
         layers += ["frames"] * (self.frame_layer is not None)

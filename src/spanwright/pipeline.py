@@ -214,10 +214,12 @@ class Model:
         *,
         top: int = 10,
         word: str | None = None,
+        at: tuple[int, int] | None = None,
     ) -> Explanation:
         """The evidence for each decision in a text; without one, each label's `top` features.
 
         A model of senses shows those of its commonest words, or else of the one `word`.
+        `at` keeps only the decisions that overlap a range of characters, and is quicker.
         """
         if word is not None:
             if text is not None:
@@ -227,7 +229,9 @@ class Model:
         if text is None:
             return Explanation([], [item for name, a in layers for item in a.strongest(name, top)])
         batch = Batch(list(own_docs([text], self._last.fields)), self._splitter)
-        return Explanation([item for name, a in layers for item in a.explain(batch, name)], [])
+        batch.focus = at
+        found = (item for name, a in layers for item in a.explain(batch, name))
+        return Explanation([x for x in found if not at or (x.start < at[1] and at[0] < x.end)], [])
 
     def save(self, path: files.PathLike) -> None:
         """Write the model. If that fails, whatever was at `path` stays as it was."""

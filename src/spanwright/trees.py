@@ -132,8 +132,15 @@ class Tree:
 
         return drawing.draw(self, format, width)
 
-    def _repr_svg_(self) -> str:
-        return self.draw("svg")
+    def _repr_svg_(self) -> str | None:
+        from spanwright.drawing import html
+
+        return self.draw("svg") if html.fits_notebook(self) else None
+
+    def _repr_html_(self) -> str:
+        from spanwright.drawing import html
+
+        return html.for_notebook(self)
 
     def __str__(self) -> str:
         return self.bracketed()

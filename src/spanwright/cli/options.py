@@ -69,8 +69,8 @@ To = Annotated[
     str | None,
     Option(
         metavar="FORMAT",
-        help="conll, conllu, jsonl, ptb, brackets, csv, tsv, fasttext, crfsuite, text; tree or svg "
-        "to draw.",
+        help="conll, conllu, jsonl, ptb, brackets, csv, tsv, fasttext, crfsuite, text; html, tree "
+        "or svg to draw.",
     ),
 ]
 Output = Annotated[

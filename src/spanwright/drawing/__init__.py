@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from spanwright.doc import Doc
 from spanwright.drawing import svg, text
-from spanwright.drawing.layout import Arcs, arcs_of
+from spanwright.drawing.layout import Arcs, arcs_of, has_heads
 from spanwright.errors import CorpusError, named, whole_number
 from spanwright.trees import Tree
 
@@ -17,7 +17,7 @@ def _figures(items: Iterable[Doc | Tree]) -> Iterator[Tree | Arcs]:
             yield item
         elif is_drawable(item):
             yield from item.trees or ()
-            yield from arcs_of(item) if _has_heads(item) else ()
+            yield from arcs_of(item) if has_heads(item) else ()
         elif item.text.strip():
             raise CorpusError(
                 f"{item.where()}: there is no tree to draw. Use bracketed trees or CoNLL-U with "
@@ -25,12 +25,8 @@ def _figures(items: Iterable[Doc | Tree]) -> Iterator[Tree | Arcs]:
             )
 
 
-def _has_heads(doc: Doc) -> bool:
-    return any(head != "_" for head in doc.token_layers.get("head", ()))
-
-
 def is_drawable(doc: Doc) -> bool:
-    return bool(doc.trees) or _has_heads(doc)
+    return bool(doc.trees) or has_heads(doc)
 
 
 def as_text(items: Iterable[Doc | Tree], width: int = WIDTH) -> Iterator[str]:

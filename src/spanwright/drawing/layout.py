@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import NamedTuple
+from unicodedata import bidirectional
 
 import numpy as np
 
@@ -21,6 +22,14 @@ _REPLACEMENTS = dict.fromkeys(_UNSAFE, "�") | dict.fromkeys(map(ord, "\t\n\r")
 
 def visible(text: str) -> str:
     return text.translate(_REPLACEMENTS)
+
+
+def is_right_to_left(text: str) -> bool:
+    """Whether most of its first letters run that way."""
+    if text.isascii():
+        return False
+    kinds = list(map(bidirectional, text[:1000]))
+    return kinds.count("R") + kinds.count("AL") > kinds.count("L")
 
 
 @dataclass(slots=True, eq=False)
@@ -74,6 +83,10 @@ class Arcs(NamedTuple):
     relations: list[str]
     notes: list[list[str]]  # Other layers to show
     order: list[int]  # Each word comes after its head.
+
+
+def has_heads(doc: Doc) -> bool:
+    return any(head != "_" for head in doc.token_layers.get("head", ()))
 
 
 def arcs_of(doc: Doc, notes: Sequence[str] = ("upos",)) -> Iterator[Arcs]:

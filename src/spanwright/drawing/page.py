@@ -9,6 +9,15 @@ from importlib import resources
 from spanwright.drawing.layout import visible
 
 COLOURS = 10
+_USUAL = {  # Labels that often meet, and so must differ
+    label: number
+    for number, labels in enumerate([
+        "PER PERSON NOUN ARG0 nsubj subject", "LOC GPE ADJ ARG1 obj amod object",
+        "ORG ADP ARG2 case obl", "MISC ADV ARGM-TMP advmod DATE time", "PRON ARGM-LOC nmod place",
+        "VERB root relation", "DET det", "PROPN compound flat", "AUX aux cop", "NUM nummod",
+    ])
+    for label in labels.split()
+}  # fmt: skip
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
 
 
@@ -19,6 +28,8 @@ def escape(text: object) -> str:
 
 def colour(label: str) -> str:
     """The class that colours a label, which is the same everywhere."""
+    if label in _USUAL:
+        return f"sw-c{_USUAL[label]}"
     return f"sw-c{zlib.crc32(label.encode(errors='replace')) % COLOURS}"
 
 

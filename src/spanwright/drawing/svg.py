@@ -1,16 +1,19 @@
 """Trees as SVG that needs no script, font or other file. Lengths are in pixels."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from html import escape
+from itertools import count
 from typing import NamedTuple
 
 from rich.cells import cell_len
 
-from spanwright.drawing.layout import Arcs, placed, stacked
+from spanwright.drawing.layout import Arcs, is_right_to_left, placed, stacked
 from spanwright.trees import Tree
 
+Attributes = Callable[[int], str]  # Further markup for the element of a word, by its number
+
 _MARGIN, _GAP = 20, 14
-_LEVEL, _ARC_LEVEL, _LINE = 42, 24, 18  # Heights
+_LEVEL, _ARC_LEVEL, _LINE = 38, 24, 18  # Heights
 _PORT, _CORNER = 7, 7  # Between the ends of arcs on a word, and the radius of their bends
 _SMALL = 0.85  # The size of a tag's or a relation's letters, against a word's
 _LIGHT = {
@@ -38,33 +41,40 @@ def _measure(text: str) -> int:
     return 8 * cell_len(text) + 3 * sum(c.isupper() + 2 * (c in "mwMW@%") for c in text)
 
 
-def _text(x: int, y: int, text: str, kind: str) -> str:
-    return f'<text x="{x}" y="{y}" class="{kind}">{escape(text)}</text>\n' if text else ""
+def _text(x: int, y: int, text: str, kind: str, more: str = "") -> str:
+    return f'<text x="{x}" y="{y}" class="{kind}"{more}>{escape(text)}</text>\n' if text else ""
 
 
 def _path(steps: list[str], kind: str) -> str:
     return f'<path class="{kind}" d="{"".join(steps)}"/>\n' if steps else ""
 
 
-def tree(root: Tree) -> Figure:
+def _plain(word: int) -> str:
+    return ""
+
+
+def tree(root: Tree, attributes: Attributes = _plain) -> Figure:
     """Each node at its depth, and the words in one line at the foot."""
     nodes = placed(root, _measure, _GAP)
-    foot = _LINE + max(node.depth for node in nodes) * _LEVEL
-    texts, lines, leaders = [], [], []
+    width, foot = nodes[0].room - _GAP, _LINE + max(node.depth for node in nodes) * _LEVEL
+    if is_right_to_left("".join(root.words)):
+        for node in nodes:
+            node.x = width - node.x
+    texts, lines, leaders, words = [], [], [], count()
     for node in nodes:
         y = foot if node.kind == "word" else _LINE + node.depth * _LEVEL
-        texts.append(_text(node.x, y, node.text, node.kind))
+        more = attributes(next(words)) if node.kind == "word" else ""
+        texts.append(_text(node.x, y, node.text, node.kind, more))
         for child in node.children:
             top = y + _LEVEL - 15
             if node.kind == "phrase":
                 lines.append(f"M{node.x} {y + 6}L{child.x} {top}")
             if child.kind == "word":
                 leaders.append(f"M{child.x} {top if node.kind == 'phrase' else y + 6}V{foot - 15}")
-    elements = _path(lines, "line") + _path(leaders, "leader") + "".join(texts)
-    return Figure(nodes[0].room - _GAP, foot + 6, elements)
+    return Figure(width, foot + 6, _path(lines, "line") + _path(leaders, "leader") + "".join(texts))
 
 
-def arcs(sentence: Arcs) -> Figure:
+def arcs(sentence: Arcs, attributes: Attributes = _plain) -> Figure:
     """The words in a line, with an arrow from each one's head. Shorter arrows lie lower."""
     pairs = [(word, head) for word, head in enumerate(sentence.heads) if head is not None]
     inner = sorted((pair for pair in pairs if pair[1] >= 0), key=lambda p: abs(p[0] - p[1]))
@@ -72,23 +82,29 @@ def arcs(sentence: Arcs) -> Figure:
     top = max(levels.values(), default=0) + 1
     ports, counts = _ports(pairs, levels, len(sentence.words))
     middles, width = _middles(sentence, pairs, counts)
+    if is_right_to_left("".join(sentence.words)):
+        middles, ports = [width - x for x in middles], {key: -x for key, x in ports.items()}
     foot = _LINE + top * _ARC_LEVEL
-    texts, lines, tips = [], [], []
-    for word, head in pairs:
+    parts = []
+    # Higher arcs come first, so that no line is drawn over a lower one's label.
+    for word, head in sorted(pairs, key=lambda pair: -levels.get(pair, top)):
         end = middles[word] + ports[word, word]
         y = foot - levels.get((word, head), top) * _ARC_LEVEL
         start = end if head < 0 else middles[head] + ports[word, head]
         bend = _CORNER if start < end else -_CORNER
         over = f"{foot}V{y + _CORNER}q0 -{_CORNER} {bend} -{_CORNER}H{end - bend}"
         route = y if head < 0 else f"{over}q{bend} 0 {bend} {_CORNER}"
-        lines.append(f"M{start} {route}V{foot - 5}")
-        tips.append(f"M{end} {foot + 1}l-3.5 -7h7z")
-        texts.append(_text((start + end) // 2, y - 5, sentence.relations[word], "relation"))
+        parts += (
+            f"<g{attributes(word)}>",
+            _path([f"M{start} {route}V{foot - 5}"], "line"),
+            _path([f"M{end} {foot + 1}l-3.5 -7h7z"], "tip"),
+            _text((start + end) // 2, y - 5, sentence.relations[word], "relation"),
+            "</g>",
+        )
     for row, values in enumerate([sentence.words, *sentence.notes], 1):
         y, kind = foot + row * _LINE, "word" if row == 1 else "tag"
-        texts += [_text(x, y, value, kind) for x, value in zip(middles, values, strict=True)]
-    height = foot + (1 + len(sentence.notes)) * _LINE + 6
-    return Figure(width, height, _path(lines, "line") + _path(tips, "tip") + "".join(texts))
+        parts += [_text(x, y, value, kind) for x, value in zip(middles, values, strict=True)]
+    return Figure(width, foot + (1 + len(sentence.notes)) * _LINE + 6, "".join(parts))
 
 
 def _ports(
@@ -119,8 +135,8 @@ def _middles(
 ) -> tuple[list[int], int]:
     """Where each word stands, so that words and relations have room; and the whole width."""
     halves = [
-        max(_PORT * count, _measure(word), *(int(_SMALL * _measure(x)) for x in notes)) // 2
-        for count, word, *notes in zip(counts, sentence.words, *sentence.notes, strict=True)
+        max(_PORT * ends, _measure(word), *(int(_SMALL * _measure(x)) for x in notes)) // 2
+        for ends, word, *notes in zip(counts, sentence.words, *sentence.notes, strict=True)
     ]
     needs: list[list[tuple[int, int]]] = [[] for _ in halves]  # Distances from earlier words
     for word, head in pairs:

@@ -56,6 +56,7 @@ WRITERS: dict[str, Callable[[Iterable[Doc], Writing], Iterator[str]]] = {
     "text": text.write,
     "tree": drawings.write_text,
     "svg": drawings.write_svg,
+    "html": drawings.write_html,
 }
 NEED_TOKENS = ("conll", "conllu", "conll2012")
 
@@ -68,6 +69,7 @@ _EXTENSIONS = {
     ".csv": "csv",
     ".tsv": "tsv",
     ".svg": "svg",
+    ".html": "html",
 }
 _HEAD_LINES, _HEAD_CHARACTERS = 2_000, 1_000_000  # How much of a file tells its layout
 

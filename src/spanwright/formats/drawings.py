@@ -1,4 +1,4 @@
-"""Trees as drawings: formats that are only written."""
+"""Docs and trees as drawings: formats that are only written."""
 
 from collections.abc import Iterable, Iterator
 
@@ -16,3 +16,9 @@ def write_svg(docs: Iterable[Doc], options: Writing) -> Iterator[str]:
     from spanwright import drawing
 
     return drawing.as_svg(docs)
+
+
+def write_html(docs: Iterable[Doc], options: Writing) -> Iterator[str]:
+    from spanwright.drawing import html, page
+
+    return page.page("Annotated text", map(html.fragment, docs))

@@ -29,6 +29,7 @@ class Batch:
     def __init__(self, docs: list[Doc], tokenizer: Tokenizer | None) -> None:
         self.docs = docs
         self.shared: dict[object, Any] = {}  # Work that one annotator leaves for the next
+        self.focus: tuple[int, int] | None = None  # The only characters to explain
         if tokenizer is None:
             return
         if docs[0].offsets is not None:
@@ -55,6 +56,13 @@ class Batch:
             multiwords = split.multiwords - firsts.repeat(np.diff(edges))[:, None]
             for doc, (first, last) in zip(docs, pairwise(edges.tolist()), strict=True):
                 doc.multiwords = multiwords[first:last] if first < last else None
+
+    def in_focus(self, first: int, last: int) -> bool:
+        """Whether a decision about these tokens may be wanted."""
+        if self.focus is None:
+            return True
+        start, end = self.focus
+        return bool(self.offsets[first, 0] <= end and start <= self.offsets[last - 1, 1])
 
     def give_forms(self) -> None:
         """Give each Doc its words as strings, unless all have them."""

@@ -1,6 +1,6 @@
 """Take a chain's decisions apart into named features and transitions."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -78,7 +78,9 @@ def decisions(annotator: "SequenceAnnotator", batch: Batch, layer: str) -> Itera
     terms = [_terms(scorer, completed) for scorer in (model.scorer, model.pair_scorer) if scorer]
     for chunk in annotator.scores(inputs, bans):
         for sentence in map(chunk.sentence, range(len(chunk.bounds) - 1)):
-            for found in _decisions(annotator, terms, sentence, words, layer):
+            if not batch.in_focus(sentence.first, sentence.first + len(sentence.emit)):
+                continue
+            for found in _decisions(annotator, terms, sentence, words, layer, batch.in_focus):
                 start, end = (
                     int(batch.offsets[found.start, 0]),
                     int(batch.offsets[found.end - 1, 1]),
@@ -98,11 +100,13 @@ def listed_decisions(
 
 def _decisions(
     annotator: "SequenceAnnotator", terms: list[Terms], sentence: Scores, words: list[str],
-    layer: str,
+    layer: str, is_wanted: Callable[[int, int], bool] = lambda first, last: True,
 ) -> Iterator[Decision]:  # fmt: skip
     path, mine = annotator.best_path(sentence), words[sentence.first :][: len(sentence.emit)]
     for (first, last, label), probability in _units(annotator, sentence, path):
         place = " ".join(mine[first:last]), sentence.first + first, sentence.first + last
+        if not is_wanted(*place[1:]):
+            continue
         about = layer, *place, label, probability
         rival, margin = _runner_up(annotator, sentence, path, first, last)
         if rival is None:

@@ -133,13 +133,14 @@ class Parser:
         return f"{ACTIONS[action]}: {self.tuples.name(int(self.features[row]), self.lexicon.value)}"
 
     def _attachments(
-        self, words: Ids, texts: list[str], places: list[Decision], width: int
+        self, words: Ids, texts: list[str], places: dict[int, Decision], width: int
     ) -> Iterator[Decision]:
-        """Each word's head, against the best parse that the search finds without that arc."""
+        """Some words' heads, against the best parse that the search finds without that arc."""
         best = beam.derive(self._model, words, width, beam.Search(_MARGIN))
         ours, names = self._terms(best), [*(f"under {text}" for text in texts), "the root"]
-        for word, (head, place) in enumerate(zip(best.heads.tolist(), places, strict=True)):
-            if len(places) == 1:
+        for word, place in places.items():
+            head = int(best.heads[word])
+            if len(texts) == 1:
                 yield place._replace(label=names[head])
                 return
             rival = beam.derive(self._model, words, width, beam.Search(_MARGIN, 0, word, head))
@@ -163,20 +164,22 @@ class Parser:
             batch.offsets.tolist(),
         )
         for start, end in zip(batch.bounds[:-1].tolist(), batch.bounds[1:].tolist(), strict=True):
+            if not batch.in_focus(start, end):
+                continue
             if end - start > MAX_EXPLAINED:
                 raise SpanwrightError(
                     f"explain takes sentences of up to {MAX_EXPLAINED} words. Shorten it."
                 )
             words, bounds = table[np.r_[start:end, -1]], np.array([0, end - start])
-            places = [
-                Decision(layer, texts[t], offsets[t][0], offsets[t][1], "", None, None, None, [])
-                for t in range(start, end)
-            ]
+            places = {
+                t - start: Decision(layer, texts[t], first, last, "", None, None, None, [])
+                for t, (first, last) in enumerate(offsets[start:end], start)
+                if batch.in_focus(t, t + 1)
+            }
             heads = self.heads(words, bounds, width)
             bags = self.arcs.bags(heads, atoms.read_arcs(heads, bounds, words), 0)
-            for word, attachment in enumerate(
-                self._attachments(words, texts[start:end], places, width)
-            ):
+            attachments = self._attachments(words, texts[start:end], places, width)
+            for word, attachment in zip(places, attachments, strict=True):
                 yield attachment
                 found = self.choosers[0].decisions(
                     bags, word, self.labels[0], self._arc_name, places[word]

@@ -156,6 +156,8 @@ class Ranker(Annotator):
         words, decisions = batch.words.column(), []
         values = self._values(tagged, menus, np.arange(len(menus.labels)))
         for t, (entries, names, terms) in enumerate(self._terms(tagged, menus)):
+            if not batch.in_focus(t, t + 1):
+                continue
             (start, end), value = batch.offsets[t].tolist(), values[chosen[t]]
             decision = Decision(
                 layer, words[t], start, end, value, float(chances[t]), None, None, []

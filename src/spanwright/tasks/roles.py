@@ -172,6 +172,8 @@ class RoleLabeller(Annotator):
         decisions = [[decision] for decision in self.finder.explain(found, blanks, self._value)]
         for first, labelled in self._labelled(found, given):
             for c in np.flatnonzero(labelled.roles != NO_ROLE).tolist():
+                if not batch.in_focus(*labelled.found.places[c]):
+                    continue
                 mine = decisions[first + labelled.found.owners[c]]
                 label = f"{self.labels[labelled.roles[c]]} of {mine[0].text}"
                 rival, evidence = explaining.against_rival(self.labeller, labelled, c, self._value)

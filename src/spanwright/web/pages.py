@@ -6,6 +6,9 @@ from fastapi import FastAPI
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from spanwright.drawing.layout import visible
+from spanwright.drawing.page import colour
+
 templates = Environment(
     loader=PackageLoader("spanwright.web"),
     autoescape=True,
@@ -13,6 +16,7 @@ templates = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
+templates.filters |= {"colour": colour, "visible": lambda value: visible(str(value))}
 
 
 def add_page(

@@ -2,6 +2,9 @@
 
 import errno
 import socket
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import uvicorn
 from starlette.types import ASGIApp
@@ -38,3 +41,17 @@ def server_of(app: ASGIApp) -> uvicorn.Server:
             app, log_level="warning", ws="none", server_header=False, timeout_graceful_shutdown=5
         )
     )
+
+
+@contextmanager
+def running(app: ASGIApp) -> Iterator[str]:
+    """Serve from a thread, on a free port of this machine. Gives the URL."""
+    with listen("127.0.0.1", 0) as listener:
+        server, url = server_of(app), url_of(listener)
+        thread = threading.Thread(target=server.run, args=([listener],))
+        thread.start()
+        try:
+            yield url
+        finally:
+            server.should_exit = True
+            thread.join()

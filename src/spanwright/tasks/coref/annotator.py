@@ -116,6 +116,8 @@ class Coreference(Annotator):
             return "new" if n == NEW else f"{doc.text[starts[n] : ends[n]]} at {starts[n]}"
 
         for n in kept.tolist():
+            if not batch.in_focus(found.starts[n], found.ends[n]):
+                continue
             (first, last), best = pairs.bounds[n : n + 2].tolist(), int(chosen[n])
             place = doc.text[starts[n] : ends[n]], starts[n], ends[n]
             decision = Decision(layer, *place, name(best), float(chances[best]), None, None, [])

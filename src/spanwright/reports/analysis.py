@@ -170,12 +170,13 @@ def sentence_of(doc: Doc, token: int) -> tuple[Doc, int]:
     ), first
 
 
-def explained(annotator: Any, doc: Doc, token: int, longest: int = MAX_SENTENCE) -> list[Decision]:
-    """The decisions in a token's sentence, unless it is too long."""
-    sentence = sentence_of(doc, token)[0]
-    if len(sentence.token_offsets) > longest:
-        return []
-    return list(annotator.explain(Batch([sentence], Tokenizer()), annotator.layer))
+def explained(
+    annotator: Any, doc: Doc, token: int, focus: Range | None, longest: int = MAX_SENTENCE
+) -> list[Decision]:
+    """The decisions around some characters of a token's sentence, unless that is too long."""
+    batch = Batch([sentence_of(doc, token)[0]], Tokenizer())
+    batch.focus = focus
+    return list(annotator.explain(batch, annotator.layer)) if len(batch.offsets) <= longest else []
 
 
 def range_of(doc: Doc, first: int, last: int) -> Range:

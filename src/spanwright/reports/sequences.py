@@ -59,7 +59,9 @@ def _tag(annotator: Any, doc: Doc, token: int, right: str, given: str) -> Shown:
     shown = Shown(doc.text, place_of(doc, token), place, place)
     if isinstance(annotator, SequenceAnnotator):
         return _against(shown, annotator, doc, token, [right])
-    return shown._replace(decision=decision_at(explained(annotator, doc, token), place, given))
+    return shown._replace(
+        decision=decision_at(explained(annotator, doc, token, place), place, given)
+    )
 
 
 def _against(
@@ -139,7 +141,7 @@ def _span(
     if first == last or (gold and range_of(doc, first, last) != ours):
         return shown._replace(note="The gold span cuts a token, and the model marks whole tokens.")
     if not isinstance(annotator, SequenceAnnotator):
-        decisions = explained(annotator, doc, first)
+        decisions = explained(annotator, doc, first, theirs)
         return shown._replace(decision=decision_at(decisions, theirs, given.label if given else ""))
     if gold is None and given:  # It may be the second piece of a gold span.
         gold = next((x for x in others if x.start < given.end and given.start < x.end), None)

@@ -27,11 +27,8 @@ from spanwright.reports.analysis import (
     mismatches,
     place_of,
     range_of,
-    sentence_of,
 )
-from spanwright.tasks.batch import Batch
 from spanwright.tasks.parser import MAX_EXPLAINED
-from spanwright.tokenizer import Tokenizer
 
 _LONGEST = 150  # Words in a sentence whose roles are explained
 _SPLIT, _HEAD, _RELATION = "Split differently", "Wrong head", "Wrong relation"
@@ -87,11 +84,10 @@ def _word(parser: Any, kind: str, gold: Any, predicted: Any) -> Shown:
         for side, words, n in (gold, predicted)
     )
     doc, token = spans.locate(theirs.docs, theirs.doc_bounds, p)
-    (sentence, first), decision = sentence_of(doc, token), None
-    if len(sentence.token_offsets) <= MAX_EXPLAINED:
-        batch = Batch([sentence], Tokenizer())
-        head, relation = parser.parser.explain(batch, parser.layer, parser.beam, token - first)
-        decision = relation if kind == _RELATION else head
+    place = range_of(doc, token, token + 1)
+    found = explained(parser, doc, token, place, MAX_EXPLAINED)
+    both = [d for d in found if (d.start, d.end) == place]  # Its head, and then its relation
+    decision = both[kind == _RELATION] if len(both) == 2 else None
     return shown._replace(answers=(right, given), decision=decision)
 
 
@@ -164,7 +160,7 @@ def _role(
     shown = Shown(doc.text, where, ours, theirs, (predicate.start, predicate.end))
     if given is None:
         return shown
-    decisions = explained(labeller, doc, token, _LONGEST)
+    decisions = explained(labeller, doc, token, theirs, _LONGEST)
     return shown._replace(
         decision=decision_at(decisions, theirs, f"{given.label} of {predicate.text}")
     )

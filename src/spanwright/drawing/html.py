@@ -16,8 +16,10 @@ __all__ = ["fits_notebook", "for_notebook", "fragment", "marked", "section"]
 
 NOTEBOOK_CHARACTERS, NOTEBOOK_NODES = 3_000, 3_000
 _TITLES = {"spans": "Entities", COREF: "Coreference", LINKS: "Links"}
+_NOTHING = frozenset(("_", "SpaceAfter=No"))  # Labels that are not worth showing
 _FIELDS = 12  # The most to show of a Doc's `meta`
-_PAD = 6  # Pixels around a figure
+_PAD = 12  # Pixels around a figure
+_LEAST = 0.8  # A figure shrinks this far to fit, held open by an empty one, and then scrolls.
 
 
 def section(title: str, pieces: Iterable[str], note: str = "") -> str:
@@ -32,14 +34,19 @@ def section(title: str, pieces: Iterable[str], note: str = "") -> str:
 def _figure(figure: svg.Figure, words: Iterable[str]) -> str:
     width, height, text = figure.width + 2 * _PAD, figure.height + _PAD, " ".join(words)
     return (
-        f'<div class="sw-scroll sw-figure"{direction(text)}><svg width="{width}" '
-        f'height="{height}" viewBox="-{_PAD} 0 {width} {height}" role="group" '
-        f'aria-label="{short(text)}">{figure.elements}</svg></div>'
+        f'<div class="sw-scroll sw-figure"{direction(text)}><div>'
+        f'<svg width="{int(_LEAST * width)}" height="0" aria-hidden="true"></svg>'
+        f'<svg width="{width}" height="{height}" viewBox="-{_PAD} 0 {width} {height}" '
+        f'role="group" aria-label="{short(text)}">{figure.elements}</svg></div></div>'
     )
 
 
 def _note(text: object) -> str:
     return f'<p class="sw-muted">{escape(text)}</p>'
+
+
+def _field(name: str, markup: str) -> str:
+    return f'<p><span class="sw-muted">{short(name)}</span> {markup}</p>'
 
 
 class _View:
@@ -81,13 +88,12 @@ class _View:
                 if one is not None
             ]
             if chips or self.doc.choices:
-                shown = " ".join(chips) or "none"
-                yield f'<p><span class="sw-muted">{short(name)}</span> {shown}</p>'
+                yield _field(name, " ".join(chips) or "none")
 
     def fields(self) -> Iterator[str]:
         for name, value in islice(self.doc.meta.items(), _FIELDS):
             if self.doc.choices or value is not self.doc.label:
-                yield f'<p><span class="sw-muted">{short(name)}</span> <bdi>{short(value)}</bdi></p>'
+                yield _field(name, f"<bdi>{short(value)}</bdi>")
 
     def span_layers(self) -> Iterator[str]:
         for name in sorted(self.doc.span_layers, key=lambda name: name.startswith(COREF)):
@@ -112,12 +118,22 @@ class _View:
         yield paragraph(self.text, marks)
 
     def frames(self) -> Iterator[str]:
+        """A line for each, but one for all those without arguments."""
+        alone = []
         for predicate, arguments in self.doc.frames[: self.limit]:
             marks = [self.mark("roles", predicate, "sw-predicate")]
-            marks += [self.mark("roles", x, "", f"{x.label} of {predicate.text}") for x in arguments]
+            marks += [
+                self.mark("roles", x, "", f"{x.label} of {predicate.text}") for x in arguments
+            ]
             start, end = min(x.span.start for x in marks), max(x.span.end for x in marks)
             if end <= len(self.text):
-                yield paragraph(self.text, marks, start, end)
+                line = paragraph(self.text, marks, start, end)
+                if arguments:
+                    yield line
+                else:
+                    alone.append(line)
+        if alone:
+            yield f'<div class="sw-row">{"".join(alone)}</div>'
 
     def tag_layers(self) -> list[str]:
         """Those that say something, which no other section says. The main one leads."""
@@ -127,13 +143,13 @@ class _View:
         names = [
             name
             for name, values in doc.token_layers.items()
-            if name not in shown and values.count("_") < len(values)
+            if name not in shown and not _NOTHING.issuperset(values)
         ]
         return sorted(names, key=lambda name: (name != doc.tag_layer, name in ("feats", "misc")))
 
     def tag(self, layer: str, token: int, leads: bool) -> str:
         label, scores = self.doc.token_layers[layer][token], self.doc.token_scores.get(layer)
-        shown = "" if label == "_" else label
+        shown = "" if label in _NOTHING else label
         if layer == "feats":
             shown = " ".join(pair.rpartition("=")[2] for pair in shown.split("|"))
         classes = f"sw-tag sw-lead {colour(label)}" if leads else "sw-tag"

@@ -33,7 +33,7 @@ def described(classes: str, title: str, score: float | None) -> str:
     """The class and tooltip of something that a model may have been unsure of."""
     if score is None:
         return f' class="{classes}" title="{short(title)}"'
-    doubt = " sw-doubt" * (score < _DOUBT)
+    doubt = " sw-doubt" if score < _DOUBT else ""
     return f' class="{classes}{doubt}" title="{short(title)}, probability {score:.2f}"'
 
 

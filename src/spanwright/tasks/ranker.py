@@ -134,13 +134,15 @@ class Ranker(Annotator):
             name = name.replace(f"$tag{number}[", f"{tagger.layer}[")
         return name
 
-    def _terms(self, tagged: Tagged, menus: Menus) -> Iterator[tuple[Ints, list[str], Floats]]:
-        """For each token: its entries, the names of its terms, and what each adds to each."""
+    def _terms(
+        self, tagged: Tagged, menus: Menus, tokens: list[int]
+    ) -> Iterator[tuple[Ints, list[str], Floats]]:
+        """For each of these tokens: its entries, the names of its terms, and what each adds to each."""
         keys = self.keys.of_types(tagged)
         features = self.features.of_tokens(tagged, np.arange(len(tagged.tokens)))
         own = self.inventory.hint_names
         lanes = [*range(keys.shape[1]), *range(LANES - len(own), LANES)]
-        for menu, rows in zip(tagged.tokens.tolist(), features, strict=True):
+        for menu, rows in zip(tagged.tokens[tokens].tolist(), features[tokens], strict=True):
             entries = np.arange(*menus.bounds[menu : menu + 2])
             parts = self.parts[menus.labels[entries]]
             mine = self._ranking.weights[rows]
@@ -155,9 +157,10 @@ class Ranker(Annotator):
         menus, chosen, chances = self._choose(tagged := self._read(batch))
         words, decisions = batch.words.column(), []
         values = self._values(tagged, menus, np.arange(len(menus.labels)))
-        for t, (entries, names, terms) in enumerate(self._terms(tagged, menus)):
-            if not batch.in_focus(t, t + 1):
-                continue
+        tokens = [t for t in range(len(words)) if batch.in_focus(t, t + 1)]
+        for t, (entries, names, terms) in zip(
+            tokens, self._terms(tagged, menus, tokens), strict=True
+        ):
             (start, end), value = batch.offsets[t].tolist(), values[chosen[t]]
             decision = Decision(
                 layer, words[t], start, end, value, float(chances[t]), None, None, []

@@ -5,6 +5,7 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 from starlette.responses import HTMLResponse
+from test_reports import noisy
 
 import spanwright as sw
 from spanwright.web.app import create_app
@@ -130,3 +131,34 @@ def test_another_site_can_link_but_not_call(page, url):
         assert page.evaluate(call, url) == "refused"
         page.click("a")
         expect(page.locator("#text")).to_be_visible()
+
+
+def test_in_a_report_markup_stays_text_and_the_page_fits(browser, tmp_path):
+    path = tmp_path / "report.html"
+    markup = "<img/src=x/onerror=alert(1)>\"'&amp;</style><script>"
+    train, test = (noisy(200, 60, seed, markup) for seed in (0, 1))
+    sw.evaluate(sw.train("tag", *train), *test, report=path, train=train)
+    page, asked = browser.new_page(java_script_enabled=False), []
+    page.on("request", lambda request: asked.append(request.url))
+    page.goto(path.as_uri())
+    assert asked == [path.as_uri()]
+    assert page.locator("img, script, body style").count() == 0
+    assert markup in page.locator(".context mark").first.inner_text()
+    assert markup.upper() in page.locator("#labels .sw-chip").first.inner_text()
+    assert markup in page.locator(".terms").first.inner_text()
+
+    assert not page.locator(".whole table").is_visible()
+    page.click(".whole summary")
+    assert page.locator(".whole tbody tr").count() == 60
+    assert page.locator(".whole td").first.bounding_box()["width"] > 24
+    for width in 1280, 390:
+        page.set_viewport_size({"width": width, "height": 800})
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+    inks = []
+    for media, scheme in ("screen", "light"), ("screen", "dark"), ("print", "dark"):
+        page.emulate_media(media=media, color_scheme=scheme)
+        inks.append(page.evaluate("getComputedStyle(document.body).color"))
+    assert inks[0] == inks[2] != inks[1]
+    assert page.locator(".error").last.bounding_box()["height"]  # Folded groups print too.
+    page.close()

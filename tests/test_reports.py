@@ -16,8 +16,6 @@ from spanwright.reports.analysis import Piece, mismatches
 from spanwright.reports.studies import analysed
 from spanwright.review import bootstrap
 
-MARKUP = "<img/src=x/onerror=alert(1)>\"'&amp;</style><script>"
-
 
 @pytest.fixture
 def path(tmp_path):
@@ -206,33 +204,3 @@ def test_a_report_never_replaces_an_input_or_is_half_written(recipes, path, file
         sw.evaluate(recipes, EXAMPLES / "dev.conll", report=path)
     assert gold.read_text("utf-8") == before
     assert len(list(path.parent.iterdir())) == 2
-
-
-@pytest.mark.process
-def test_in_a_browser_markup_stays_text_and_the_page_fits(browser, path):
-    train, test = (noisy(200, 60, seed, MARKUP) for seed in (0, 1))
-    sw.evaluate(sw.train("tag", *train), *test, report=path, train=train)
-    page, asked = browser.new_page(java_script_enabled=False), []
-    page.on("request", lambda request: asked.append(request.url))
-    page.goto(path.as_uri())
-    assert asked == [path.as_uri()]
-    assert page.locator("img, script, body style").count() == 0
-    assert MARKUP in page.locator(".context mark").first.inner_text()
-    assert MARKUP.upper() in page.locator("#labels .sw-chip").first.inner_text()
-    assert MARKUP in page.locator(".terms").first.inner_text()
-
-    assert not page.locator(".whole table").is_visible()
-    page.click(".whole summary")
-    assert page.locator(".whole tbody tr").count() == 60
-    assert page.locator(".whole td").first.bounding_box()["width"] > 24
-    for width in 1280, 390:
-        page.set_viewport_size({"width": width, "height": 800})
-        assert page.evaluate("document.documentElement.scrollWidth") <= width
-
-    inks = []
-    for media, scheme in ("screen", "light"), ("screen", "dark"), ("print", "dark"):
-        page.emulate_media(media=media, color_scheme=scheme)
-        inks.append(page.evaluate("getComputedStyle(document.body).color"))
-    assert inks[0] == inks[2] != inks[1]
-    assert page.locator(".error").last.bounding_box()["height"]  # Folded groups print too.
-    page.close()

@@ -1,0 +1,174 @@
+"""The texts to correct, from Docs and back to JSON.
+
+An example's labels are a list for every task: IOB2 tags, plain tags, or its one class. An editor
+sees them as marks on tokens, so it never counts characters.
+"""
+
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from spanwright import schemes, spans
+from spanwright.doc import LABEL_NAMES, PAIR_NAMES, Doc
+from spanwright.errors import CorpusError, SpanwrightError, named, quoted
+from spanwright.formats import jsonl
+from spanwright.schemes import TokenSpan
+from spanwright.tasks import gold
+from spanwright.tasks.batch import tokenised
+from spanwright.tasks.labels import Labels, column_of_labels
+from spanwright.tokenizer import Tokenizer
+
+TASKS = ("spans", "tag", "classify")
+MAX_LABEL = 80  # Characters
+MAX_TOKENS = 5_000  # Of a sentence
+_LONG = 1_000  # Characters. A longer text is offered a sentence at a time.
+
+
+@dataclass(eq=False, slots=True)
+class Example:
+    doc: Doc
+    labels: list[str] | None = None
+
+    @property
+    def text(self) -> str:
+        return self.doc.text
+
+
+def checked_label(label: str) -> str:
+    label = unicodedata.normalize("NFC", label.strip())
+    if not 0 < len(label) <= MAX_LABEL or {"Cc", "Cs"} & set(map(unicodedata.category, label)):
+        raise SpanwrightError(
+            f"{quoted(label)} cannot be a label. Use 1 to {MAX_LABEL} printable characters."
+        )
+    return label
+
+
+@dataclass(frozen=True)
+class Task:
+    name: str
+    tokenizer: Tokenizer
+
+    def __post_init__(self) -> None:
+        named("task to correct", self.name, dict.fromkeys(TASKS))
+
+    @property
+    def whole(self) -> bool:
+        """Whether a label is of the whole text."""
+        return self.name == "classify"
+
+    def inputs(self, examples: Sequence[Example]) -> list[Any]:
+        """What a model reads of each. A text is tokenised when it is first needed."""
+        if self.whole:
+            return [example.text for example in examples]
+        return [doc.words for doc in tokenised((x.doc for x in examples), self.tokenizer)]
+
+    def marks(self, labels: Sequence[str]) -> list[TokenSpan]:
+        if self.name == "spans":
+            return schemes.decode(labels, np.array([0, len(labels)])).listed()
+        return [(place, place + 1, label) for place, label in enumerate(labels)]
+
+    def labels(self, example: Example, marks: Iterable[TokenSpan]) -> list[str]:
+        """The inverse of `marks`, which checks them."""
+        size = 1 if self.whole else len(self.inputs([example])[0])
+        given = sorted((first, last, checked_label(label)) for first, last, label in marks)
+        done = 0
+        for first, last, _ in given:
+            if not done <= first < last <= size:
+                raise SpanwrightError("the marks overlap or lie outside the text. Correct them.")
+            done = last
+        if self.name == "spans":
+            return schemes.encode(given, [0, size])
+        if len(given) != size:
+            raise SpanwrightError("Choose a class." if self.whole else "Give every word a tag.")
+        return [label for _, _, label in given]
+
+    def record(self, example: Example) -> dict[str, Any]:
+        """A labelled example as `train` reads it. Its other fields stay, such as an id."""
+        old, labels = example.doc, example.labels or []
+        doc = Doc(old.text, meta=old.meta)
+        if self.whole:
+            return {"text": doc.text, "label": labels[0]} | jsonl.to_record(doc)
+        doc.offsets, doc.bounds, doc.forms = old.offsets, np.array([0, len(labels)]), old.forms
+        if self.name == "tag":
+            doc.token_layers["tags"] = labels
+        else:
+            marks = self.marks(labels)
+            places = np.array([mark[:2] for mark in marks], np.int64).reshape(-1, 2)
+            doc.span_layers["spans"] = spans.of_tokens(doc, places, [mark[2] for mark in marks])
+        return jsonl.to_record(doc)
+
+    def read(self, docs: Iterable[Doc], label: str | None = None) -> list[Example]:
+        """The examples in some Docs, with any labels that they have."""
+        kept = [doc for doc in docs if doc.text.strip()]
+        if self.whole:
+            return _with_classes(kept, label)
+        if label and kept and not any(self._has_labels(doc, label) for doc in kept):
+            gold.layer_name(kept[0], label, self.name == "spans")  # Says what there is.
+        needed = (d for d in kept if len(d.text) > _LONG or self._has_labels(d, label))
+        list(tokenised(needed, self.tokenizer))
+        flattener = spans.Flattener()
+        found = [x for doc in kept for x in _parts(doc, self._given(doc, label, flattener))]
+        flattener.warn()
+        return found
+
+    def _has_labels(self, doc: Doc, label: str | None) -> bool:
+        if self.name == "spans" and (label or doc.span_layer) in doc.span_layers:
+            return True
+        if self.name == "spans" and not label:
+            return False
+        return bool(doc.find_layer(label) if label else doc.tag_layer)
+
+    def _given(self, doc: Doc, label: str | None, flattener: spans.Flattener) -> list[str] | None:
+        if not self._has_labels(doc, label):
+            return None
+        if self.name == "spans":
+            return flattener.tags(doc, gold.span_layer(doc, label))
+        tags = gold.tags(doc, label)[1]
+        return None if set(tags) <= {"_"} else tags
+
+
+def _parts(doc: Doc, labels: list[str] | None) -> Iterator[Example]:
+    """The Doc itself, or else its sentences if it is long or was read from columns."""
+    if not doc.layout and len(doc.text) <= _LONG:
+        if doc.offsets is None or len(doc.offsets):
+            yield Example(doc, labels)
+        return
+    words, offsets = doc.words, doc.token_offsets
+    for first, last in pairwise(doc.sentence_bounds.tolist()):
+        if last - first > MAX_TOKENS:
+            raise CorpusError(
+                f"{doc.where(first)}: this sentence has {last - first:,} tokens, but the limit "
+                f"for correcting is {MAX_TOKENS:,}. Split it."
+            )
+        start, end = offsets[first, 0], offsets[last - 1, 1]
+        if doc.forms is None:
+            bounds = np.array([0, last - first])
+            part = Doc(doc.text[start:end], offsets[first:last] - start, bounds)
+        else:
+            part = Doc.from_sentences([(words[first:last], doc.text[start:end])])
+        part.meta, part.source, part.line = doc.meta, doc.source, doc.line
+        if doc.layout:
+            part.source, part.line = doc.where(first), 0
+        yield Example(part, labels and labels[first:last])
+
+
+def _with_classes(docs: list[Doc], label: str | None) -> list[Example]:
+    if docs and any(all(map(docs[0].find_field, names)) for names in PAIR_NAMES):
+        raise CorpusError(f"{docs[0].where()}: pairs cannot be corrected. Join each into one text.")
+    sample = docs[:: 1 + len(docs) // 200]
+    if not docs or not (label or any(doc.find_field(x) for doc in sample for x in LABEL_NAMES)):
+        return list(map(Example, docs))
+    field, values = column_of_labels(docs, label, [docs[0].text_field], LABEL_NAMES)
+    found = Labels.read(values, docs, None)
+    for doc, names in zip(docs, found.names(), strict=True):
+        if names[1:]:
+            raise CorpusError(
+                f"{doc.where()}: this text has {len(names)} labels, but correcting gives each "
+                "text one. Choose another column with --label."
+            )
+        doc.meta = {key: value for key, value in doc.meta.items() if key not in (field, "label")}
+    return [Example(doc, [*names] or None) for doc, names in zip(docs, found.names(), strict=True)]

@@ -1,6 +1,7 @@
 """Read lines from, and safely write to, files that may be compressed or standard streams."""
 
 import bz2
+import glob
 import gzip
 import io
 import lzma
@@ -86,6 +87,17 @@ def reason(error: Exception) -> str:
     return str(getattr(error, "strerror", None) or error)
 
 
+def _draft_stem(target: Path) -> str:
+    return f".{target.name[:40]}.{zlib.crc32(os.fsencode(target.name)):08x}"
+
+
+def remove_drafts(path: PathLike) -> None:
+    """Remove what `replacing` left when it was killed. Nobody else may be writing the file."""
+    target = Path(path).resolve()
+    for draft in target.parent.glob(f"{glob.escape(_draft_stem(target))}*.part"):
+        draft.unlink(missing_ok=True)
+
+
 @contextmanager
 def replacing(path: PathLike) -> Iterator[IO[bytes]]:
     """A file that takes the place of `path` only once it is complete and on disk."""
@@ -96,7 +108,7 @@ def replacing(path: PathLike) -> Iterator[IO[bytes]]:
                 yield file
             return
         target = target.resolve()
-        draft = target.with_name(f".{target.name[:40]}.{os.urandom(4).hex()}.part")
+        draft = target.with_name(f"{_draft_stem(target)}{os.urandom(4).hex()}.part")
         try:
             with draft.open("xb") as file:
                 if target.exists():

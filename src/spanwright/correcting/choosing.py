@@ -30,7 +30,7 @@ def usefulness(opinion: Opinion) -> Floats:
 
 class Pick(NamedTuple):
     number: int  # In the pool
-    reason: str  # random, unsure or disputed
+    reason: str  # random, unsure, disputed, or checking for a label that is not
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ class Chooser:
         queues = [
             ("disputed", ranking.disputed), ("unsure", ranking.unsure),
             ("random", (n for n in self._shuffled if n not in self._fold)),
-            ("disputed", ranking.doubted), ("random", self._shuffled),
+            ("checking", ranking.doubted), ("random", self._shuffled),
         ]  # fmt: skip
         if answered % RANDOM_EVERY == RANDOM_EVERY - 1:
             queues = queues[-1:]

@@ -66,6 +66,15 @@ class Task:
             return [example.text for example in examples]
         return [doc.words for doc in tokenised((x.doc for x in examples), self.tokenizer)]
 
+    def size(self, example: Example) -> int:
+        """How many labels it takes."""
+        return 1 if self.whole else len(self.inputs([example])[0])
+
+    def types(self, labels: Iterable[str]) -> list[str]:
+        """The distinct labels as a user knows them: PER for B-PER and I-PER."""
+        distinct = list(dict.fromkeys(labels))
+        return list(dict.fromkeys(label for _, _, label in self.marks(distinct)))
+
     def marks(self, labels: Sequence[str]) -> list[TokenSpan]:
         if self.name == "spans":
             return schemes.decode(labels, np.array([0, len(labels)])).listed()
@@ -73,7 +82,7 @@ class Task:
 
     def labels(self, example: Example, marks: Iterable[TokenSpan]) -> list[str]:
         """The inverse of `marks`, which checks them."""
-        size = 1 if self.whole else len(self.inputs([example])[0])
+        size = self.size(example)
         given = sorted((first, last, checked_label(label)) for first, last, label in marks)
         done = 0
         for first, last, _ in given:
@@ -101,19 +110,21 @@ class Task:
             doc.span_layers["spans"] = spans.of_tokens(doc, places, [mark[2] for mark in marks])
         return jsonl.to_record(doc)
 
-    def read(self, docs: Iterable[Doc], label: str | None = None) -> list[Example]:
-        """The examples in some Docs, with any labels that they have."""
+    def read(
+        self, docs: Iterable[Doc], label: str | None = None, must: bool = False, split: bool = True
+    ) -> list[Example]:
+        """The examples in some Docs, with any labels that they have, or `must` have."""
         kept = [doc for doc in docs if doc.text.strip()]
         if self.whole:
-            return _with_classes(kept, label)
-        if label and kept and not any(self._has_labels(doc, label) for doc in kept):
+            return _with_classes(kept, label, must)
+        if must and kept and not any(self._has_labels(doc, label) for doc in kept):
             gold.layer_name(kept[0], label, self.name == "spans")  # Says what there is.
         needed = (d for d in kept if len(d.text) > _LONG or self._has_labels(d, label))
         list(tokenised(needed, self.tokenizer))
         flattener = spans.Flattener()
-        found = [x for doc in kept for x in _parts(doc, self._given(doc, label, flattener))]
+        found = [Example(doc, self._given(doc, label, flattener)) for doc in kept]
         flattener.warn()
-        return found
+        return [part for example in found for part in _parts(example)] if split else found
 
     def _has_labels(self, doc: Doc, label: str | None) -> bool:
         if self.name == "spans" and (label or doc.span_layer) in doc.span_layers:
@@ -131,11 +142,12 @@ class Task:
         return None if set(tags) <= {"_"} else tags
 
 
-def _parts(doc: Doc, labels: list[str] | None) -> Iterator[Example]:
-    """The Doc itself, or else its sentences if it is long or was read from columns."""
+def _parts(whole: Example) -> Iterator[Example]:
+    """The example itself, or else its sentences if it is long or was read from columns."""
+    doc, labels = whole.doc, whole.labels
     if not doc.layout and len(doc.text) <= _LONG:
         if doc.offsets is None or len(doc.offsets):
-            yield Example(doc, labels)
+            yield whole
         return
     words, offsets = doc.words, doc.token_offsets
     for first, last in pairwise(doc.sentence_bounds.tolist()):
@@ -156,19 +168,20 @@ def _parts(doc: Doc, labels: list[str] | None) -> Iterator[Example]:
         yield Example(part, labels and labels[first:last])
 
 
-def _with_classes(docs: list[Doc], label: str | None) -> list[Example]:
+def _with_classes(docs: list[Doc], label: str | None, must: bool) -> list[Example]:
     if docs and any(all(map(docs[0].find_field, names)) for names in PAIR_NAMES):
         raise CorpusError(f"{docs[0].where()}: pairs cannot be corrected. Join each into one text.")
     sample = docs[:: 1 + len(docs) // 200]
-    if not docs or not (label or any(doc.find_field(x) for doc in sample for x in LABEL_NAMES)):
+    names = [label] if label else LABEL_NAMES
+    if not docs or not (must or any(doc.find_field(x) for doc in sample for x in names)):
         return list(map(Example, docs))
     field, values = column_of_labels(docs, label, [docs[0].text_field], LABEL_NAMES)
     found = Labels.read(values, docs, None)
-    for doc, names in zip(docs, found.names(), strict=True):
-        if names[1:]:
+    for doc, classes in zip(docs, found.names(), strict=True):
+        if classes[1:]:
             raise CorpusError(
-                f"{doc.where()}: this text has {len(names)} labels, but correcting gives each "
+                f"{doc.where()}: this text has {len(classes)} labels, but correcting gives each "
                 "text one. Choose another column with --label."
             )
         doc.meta = {key: value for key, value in doc.meta.items() if key not in (field, "label")}
-    return [Example(doc, [*names] or None) for doc, names in zip(docs, found.names(), strict=True)]
+    return [Example(doc, [*some] or None) for doc, some in zip(docs, found.names(), strict=True)]

@@ -21,7 +21,7 @@ CORPORA = {
     "conll2002-es": ("spans", "conll2002-es/{}.txt.gz", "3"),
     "conll2000": ("spans", "conll2000/{}.txt.gz", "3"),
     "ewt-upos": ("tag", "ud-english-ewt/{}.conllu.gz", "upos"),
-    "usaddress": ("tag", "usaddress/{}.conll.gz", "2"),
+    "french-upos": ("tag", "ud-french-sequoia/{}.conllu.gz", "upos"),
     "trec-6": ("classify", "trec/{}.csv.gz", "label"),
     "sst2": ("classify", "sst2/{}.csv.gz", "label"),
     "sms-spam": ("classify", "sms-spam/{}.csv.gz", "label"),

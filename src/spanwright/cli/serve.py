@@ -4,6 +4,7 @@ from typing import Annotated
 
 from typer import Option, Typer
 
+from spanwright.cli import correct as fix
 from spanwright.cli import options as opt
 
 app = Typer()
@@ -23,6 +24,17 @@ def serve(
         list[str] | None, Option(metavar="NAME", help="Also answer to this host name. May repeat.")
     ] = None,
     functions: opt.FunctionsFile = None,
+    correct: fix.Source = None,
+    task: fix.Task = None,
+    labels: fix.Labels = None,
+    output: fix.Answers = None,
+    seed_data: fix.Seeds = None,
+    dev: fix.Dev = None,
+    label: opt.Label = None,
+    text_column: opt.TextColumn = None,
+    format: opt.From = None,
+    encoding: opt.Encoding = None,
+    offsets: opt.Offsets = None,
 ) -> None:
     """Open a workbench for the browser, and an HTTP API."""
     from ipaddress import ip_address
@@ -36,5 +48,10 @@ def serve(
         site = create_app(loaded, hosts=[host, *(allow_host or ())])
         if not ip_address(listener.getsockname()[0]).is_loopback:
             say("warning", "anyone who can reach this machine can use the server.")
-        print(f"Serving at {server.url_of(listener)} (Ctrl+C stops)", flush=True)
-        server.server_of(site).run([listener])
+        with fix.correcting(
+            site, loaded if model else None, correct, task=task, labels=labels, output=output,
+            seed_data=seed_data, dev=dev, label=label, text_column=text_column, format=format,
+            encoding=encoding, offsets=offsets,
+        ) as page:  # fmt: skip
+            print(f"Serving at {server.url_of(listener)}{page} (Ctrl+C stops)", flush=True)
+            server.server_of(site).run([listener])

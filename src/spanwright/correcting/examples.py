@@ -8,6 +8,8 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from string import digits
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -23,9 +25,12 @@ from spanwright.tasks.labels import Labels, column_of_labels
 from spanwright.tokenizer import Tokenizer
 
 TASKS = ("spans", "tag", "classify")
+NOTE = "review"  # The field of an answer that says how it came about
+_TAKEN = (NOTE, "label", "spans", "tags", "tokens", "words", "trees")  # Fields that have a meaning
 MAX_LABEL = 80  # Characters
 MAX_TOKENS = 5_000  # Of a sentence
 _LONG = 1_000  # Characters. A longer text is offered a sentence at a time.
+_TOKENISING = Lock()  # It changes Docs that threads share.
 
 
 @dataclass(eq=False, slots=True)
@@ -64,7 +69,9 @@ class Task:
         """What a model reads of each. A text is tokenised when it is first needed."""
         if self.whole:
             return [example.text for example in examples]
-        return [doc.words for doc in tokenised((x.doc for x in examples), self.tokenizer)]
+        with _TOKENISING:
+            docs = list(tokenised((example.doc for example in examples), self.tokenizer))
+        return [doc.words for doc in docs]
 
     def size(self, example: Example) -> int:
         """How many labels it takes."""
@@ -93,14 +100,19 @@ class Task:
             return schemes.encode(given, [0, size])
         if len(given) != size:
             raise SpanwrightError("Choose a class." if self.whole else "Give every word a tag.")
-        return [label for _, _, label in given]
+        labels = [label for _, _, label in given]
+        is_plain = not self.whole or Labels.read(labels, [example.doc], None).sets == [(*labels,)]
+        if not is_plain or (set(labels) == {"_"} and not self.whole):
+            raise SpanwrightError(f"a file cannot hold {quoted(labels[0])} as a label. Rename it.")
+        return labels
 
     def record(self, example: Example) -> dict[str, Any]:
         """A labelled example as `train` reads it. Its other fields stay, such as an id."""
         old, labels = example.doc, example.labels or []
-        doc = Doc(old.text, meta=old.meta)
+        meta = {f"input_{k}" if k.rstrip(digits) in _TAKEN else k: v for k, v in old.meta.items()}
+        doc = Doc(old.text, meta={"label": labels[0]} | meta if self.whole else meta)
         if self.whole:
-            return {"text": doc.text, "label": labels[0]} | jsonl.to_record(doc)
+            return jsonl.to_record(doc)
         doc.offsets, doc.bounds, doc.forms = old.offsets, np.array([0, len(labels)]), old.forms
         if self.name == "tag":
             doc.token_layers["tags"] = labels
@@ -114,7 +126,7 @@ class Task:
         self, docs: Iterable[Doc], label: str | None = None, must: bool = False, split: bool = True
     ) -> list[Example]:
         """The examples in some Docs, with any labels that they have, or `must` have."""
-        kept = [doc for doc in docs if doc.text.strip()]
+        kept = [doc for doc in docs if any(map(str.isprintable, "".join(doc.text.split())))]
         if self.whole:
             return _with_classes(kept, label, must)
         if must and kept and not any(self._has_labels(doc, label) for doc in kept):
@@ -183,5 +195,5 @@ def _with_classes(docs: list[Doc], label: str | None, must: bool) -> list[Exampl
                 f"{doc.where()}: this text has {len(classes)} labels, but correcting gives each "
                 "text one. Choose another column with --label."
             )
-        doc.meta = {key: value for key, value in doc.meta.items() if key not in (field, "label")}
+        doc.meta = {key: value for key, value in doc.meta.items() if key != field}
     return [Example(doc, [*some] or None) for doc, some in zip(docs, found.names(), strict=True)]

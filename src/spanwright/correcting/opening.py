@@ -43,8 +43,9 @@ def open_session(
         raise SpanwrightError(f"{path}: this is also an input. Write to another file.")
     # A span must end where a token does, and may end at a hyphen.
     kind = Task(task, Tokenizer(hyphens=task == "spans"))
-    start = model and starting_model(model, task, label)
-    kind = replace(kind, tokenizer=start.tokenizer) if start else kind
+    kind = replace(kind, tokenizer=model.tokenizer) if model else kind
+    only_splits = model is None or {model[layer].task for layer in model} == {"segment"}
+    start = starting_model(model, task, label) if model and not only_splits else None
 
     def read(name: files.PathLike, how: Reading) -> list[Example]:
         docs = []
@@ -67,6 +68,8 @@ def open_session(
     pool = _distinct(_without(read(source, reading), [*held, *known]))
     if not pool:
         raise CorpusError(f"{source}: every text is in the seed or dev data too. Give others.")
+    if task == "spans" and not any(set(example.labels or ()) - {"O"} for example in pool):
+        pool = [Example(example.doc) for example in pool]  # Empty lists are waiting to be filled.
     if label and not (known or held or start or any(example.labels for example in pool)):
         raise CorpusError(f"{source}: there are no labels in {label}. Correct --label, or omit it.")
     if len(found := kind.types(x for example in pool for x in example.labels or ())) > MAX_LABELS:

@@ -11,7 +11,7 @@ import numpy as np
 
 from spanwright.correcting import journal, scoring
 from spanwright.correcting.choosing import Chooser, Pick
-from spanwright.correcting.examples import Example, Task
+from spanwright.correcting.examples import NOTE, Example, Task
 from spanwright.correcting.journal import Journal
 from spanwright.correcting.trainer import Trainer
 from spanwright.errors import CorpusError, SpanwrightError
@@ -19,8 +19,7 @@ from spanwright.formats import Reading, jsonl
 from spanwright.pipeline import Model
 from spanwright.schemes import TokenSpan
 
-NOTE = "review"  # The field of an answer that says how it came about
-_PATIENCE = 0.15  # Seconds to wait for the new model before offering the old one's choice
+_PATIENCE = 0.15  # Seconds. If training is this quick, the new model chooses the next text.
 _UNSURE = 0.5  # A token this uncertain or disputed is pointed out.
 
 
@@ -57,7 +56,12 @@ class Session:
     """
 
     def __init__(self, material: Material, path: Path) -> None:
-        self.material, self.task, self.pool, self.path = material, material.task, material.pool, path
+        self.material, self.task, self.pool, self.path = (
+            material,
+            material.task,
+            material.pool,
+            path,
+        )
         self._numbers = {example.text: number for number, example in enumerate(self.pool)}
         self._digest = _digest([self.task, *self._numbers])
         self._mutex, self._lock = RLock(), journal.lock(path)
@@ -83,7 +87,7 @@ class Session:
         for number, record in enumerate(self._saved.records, 1):
             where = f"{self.path}:{number}"
             doc = jsonl.from_record(record, where, Reading())
-            note, doc.source = doc.meta.get(NOTE), where
+            note, doc.source = doc.meta.pop(NOTE, None), where
             ours = isinstance(note, dict) and note.get("task") == self.task.name
             found = self.task.read([doc], split=False) if ours else []
             if not (found and found[0].labels):
@@ -172,8 +176,7 @@ class Session:
             answers = {answer.text: answer for answer in self.answers}
         for example in self.pool:
             if (latest := answers.get(example.text, example)).labels:
-                record = self.task.record(latest)
-                yield {key: value for key, value in record.items() if key != NOTE}
+                yield self.task.record(latest)
 
     # Changes
 
@@ -193,18 +196,15 @@ class Session:
                 note["unchanged"] = answer.labels == (example.labels or offer.suggested)
                 if offer.is_draw:
                     note["suggested"] = offer.suggested
-            record = self.task.record(answer)
-            if NOTE in record:
-                record[f"input_{NOTE}"] = record.pop(NOTE)
-            self._saved.push(record | {NOTE: note})
+            self._saved.push(self.task.record(answer) | {NOTE: note})
             self.answers.append(answer)
             self._offer_next()
             version = self.version
         self.trainer.ask()
-        self.trainer.wait(_PATIENCE)
-        with self._mutex:
-            if version == self.version and not self.trainer.busy:
-                self._offer_next()
+        if self.trainer.seconds < _PATIENCE and self.trainer.wait(_PATIENCE):
+            with self._mutex:
+                if version == self.version:
+                    self._offer_next()
 
     def skip(self, version: str, number: int) -> None:
         with self._mutex:

@@ -1,6 +1,7 @@
 """Work that runs in the background, again whenever it is asked to."""
 
 import logging
+import time
 from collections.abc import Callable
 from threading import Condition, Thread
 
@@ -12,6 +13,7 @@ class Trainer:
 
     def __init__(self, work: Callable[[], None]) -> None:
         self.problem: str | None = None  # Why the last run failed
+        self.seconds = 0.0  # That it took
         self._work, self._changed = work, Condition()
         self._asked = self._served = 0
         self._closed = False
@@ -26,9 +28,10 @@ class Trainer:
             self._asked += 1
             self._changed.notify_all()
 
-    def wait(self, seconds: float | None = None) -> None:
+    def wait(self, seconds: float | None = None) -> bool:
+        """Whether all requests were served in time."""
         with self._changed:
-            self._changed.wait_for(lambda: self._closed or not self.busy, seconds)
+            return self._changed.wait_for(lambda: self._closed or not self.busy, seconds)
 
     def close(self) -> None:
         with self._changed:
@@ -41,7 +44,7 @@ class Trainer:
                 self._changed.wait_for(lambda: self._closed or self.busy)
                 if self._closed:
                     return
-                asked = self._asked
+                asked, started = self._asked, time.monotonic()
             try:
                 self._work()
                 self.problem = None
@@ -51,5 +54,5 @@ class Trainer:
                 logging.getLogger(__name__).exception("training failed")
                 self.problem = "the server's terminal says why."
             with self._changed:
-                self._served = asked
+                self._served, self.seconds = asked, time.monotonic() - started
                 self._changed.notify_all()

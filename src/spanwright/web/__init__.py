@@ -4,5 +4,5 @@ from importlib.util import find_spec
 
 from spanwright.errors import SpanwrightError
 
-if not all(map(find_spec, ("fastapi", "jinja2", "uvicorn"))):
+if not all(map(find_spec, ("fastapi", "filelock", "jinja2", "uvicorn"))):
     raise SpanwrightError("serving needs more packages. Run: pip install 'spanwright[web]'")

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated, Any
 
 from fastapi import APIRouter, FastAPI, HTTPException
@@ -14,7 +15,6 @@ from spanwright.correcting.choosing import RANDOM_EVERY
 from spanwright.correcting.examples import MAX_LABEL, MAX_TOKENS
 from spanwright.correcting.journal import NotSavedError
 from spanwright.correcting.session import Offer, Session, StaleError
-from spanwright.drawing.page import colour
 from spanwright.web.pages import add_page
 
 PATH = "/correct"
@@ -41,7 +41,7 @@ def _shown(session: Session, offer: Offer) -> dict[str, Any]:
         gaps = zip(doc.words, ends, [*starts[1:], ends[-1]], strict=True)
         words = [(word, doc.text[end:to] if to >= end else " ") for word, end, to in gaps]
     return {
-        "number": offer.number, "reason": offer.reason, "source": doc.where(), "words": words,
+        "number": offer.number, "reason": offer.reason, "source": Path(doc.where()).name, "words": words,
         "marks": offer.marks, "doubts": offer.doubts, "chances": offer.chances,
         "suggested": offer.suggested and task.marks(offer.suggested),
         "given": example.labels is not None,
@@ -51,7 +51,6 @@ def _shown(session: Session, offer: Offer) -> dict[str, Any]:
 def _state(session: Session) -> Response:
     state = session.status()
     state["offer"] = state["offer"] and _shown(session, state["offer"])
-    state["labels"] = [(label, colour(label)) for label in state["labels"]]
     state |= {key: state[key]._asdict() for key in ("score", "dev_score") if state[key]}
     return Response(json.dumps(state), media_type="application/json")  # Escapes lone surrogates.
 
@@ -85,7 +84,9 @@ def add_correcting(app: FastAPI, session: Session) -> None:
     @router.get("/corrected.jsonl")
     def corpus() -> Response:
         lines = (json.dumps(record, ensure_ascii=False) + "\n" for record in session.corpus())
-        chunks = ("".join(x).encode(errors="backslashreplace") for x in batched(lines, len, 1 << 16))
+        chunks = (
+            "".join(x).encode(errors="backslashreplace") for x in batched(lines, len, 1 << 16)
+        )
         return StreamingResponse(chunks, media_type="application/jsonl")
 
     app.include_router(router)

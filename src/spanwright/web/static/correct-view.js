@@ -52,7 +52,7 @@ export function drawText(offer, editor, labels) {
       const piece = make("mark", `sw-span ${colour}`, word(place));
       piece.dataset.mark = place;
       while (place + 1 < last) piece.append(gap(place), word(++place));
-      piece.append(make("bdi", "sw-label", label));
+      piece.append(make("span", "sw-label", make("bdi", "", label)));
       pieces.append(piece, gap(place));
     }
   }
@@ -67,10 +67,11 @@ export function drawOpinion(offer, editor, labels) {
   const added = theirs ? lacking(theirs, editor.marks) : [];
   const unmatched = ([first, last]) => !theirs.some((mark) => mark[0] < last && first < mark[1]);
   const dropped = theirs ? editor.marks.filter(unmatched).map(([first, last]) => [first, last]) : [];
-  const changes = [...added, ...dropped].slice(0, 12).flatMap(([first, last, label]) => [
-    make("bdi", "", task === "classify" ? "" : offer.words.slice(first, last).flat().join("").trim()),
-    make("bdi", `sw-chip ${labels.get(label) ?? ""}`, label ?? "no span"),
-  ]);
+  const changes = [...added, ...dropped].slice(0, 12).map(([first, last, label]) => {
+    const words = task === "classify" ? "" : offer.words.slice(first, last).flat().join("").trim();
+    const chip = make("bdi", `sw-chip ${labels.get(label) ?? ""}`, label ?? "no span");
+    return make("span", "change", make("bdi", "", words), chip);
+  });
   byId("opinion").hidden = !changes.length;
   byId("opinion").replaceChildren("The model says: ", ...changes);
 }
@@ -102,7 +103,7 @@ export function drawProgress(state) {
   byId("unchanged").textContent = unchanged.length
     ? `${unchanged.filter(Boolean).length} of the last ${unchanged.length} needed no change`
     : "";
-  const waiting = draws < least ? `${draws} of the ${least} draws that a score needs.` : "Too few spans so far.";
+  const waiting = draws < least ? `Needs ${least} draws; ${draws} so far.` : "Too few spans so far.";
   drawScore(byId("score"), score, score ? `on the last ${score.texts} draws.` : waiting);
   byId("dev_score").hidden = !dev;
   if (dev) drawScore(byId("dev_score"), dev, `on ${count(dev.texts)} dev texts.`);

@@ -10,6 +10,11 @@ const KEYS = "1234567890qwertyiopadfghjkzxcvbn"; // Of labels; L, M, S and U are
 const labels = new Map(); // With their colours. It only grows, so no key changes its meaning.
 let state, editor, timer, dragging;
 
+/** Colours go by place, so that the first ten all differ. */
+function offerLabel(label) {
+  if (!labels.has(label)) labels.set(label, `sw-c${labels.size % 10}`);
+}
+
 function draw() {
   drawOpinion(state.offer, editor, labels);
   if (!state.offer) return;
@@ -23,11 +28,11 @@ function restart() {
 
 function show(next) {
   state = next;
-  for (const [label, colour] of state.labels) labels.set(label, colour);
+  state.labels.forEach(offerLabel);
   restart();
   drawFrame(state);
   draw();
-  byId("text").scrollTop = task === "classify" ? 0 : byId("text").scrollTop;
+  if (task === "classify") byId("text").scrollTop = 0;
   watch(state);
 }
 
@@ -67,7 +72,7 @@ const skip = () => send("skip", "Skipped", { number: state.offer.number });
 const undo = () => byId("undo").disabled || send("undo", "Undone");
 
 function apply(label) {
-  if (!labels.has(label)) labels.set(label, `sw-c${labels.size % 10}`);
+  offerLabel(label);
   editor.label(label);
   if (task === "classify") save();
 }

@@ -94,7 +94,7 @@ def compare(data: Path, names: list[str], split: str, seeds: int) -> None:
 
 def active(options: argparse.Namespace, scratch: Path) -> None:
     """From no labels at all, on the test splits, as the mean of seeds."""
-    compare(options.data, list(CORPORA), "test", 2)
+    compare(options.data, list(CORPORA), "test", 4)
 
 
 if __name__ == "__main__":
@@ -102,6 +102,6 @@ if __name__ == "__main__":
     parser.add_argument("data", type=Path)
     parser.add_argument("names", nargs="*", default=list(CORPORA))
     parser.add_argument("--split", default="test")
-    parser.add_argument("--seeds", type=int, default=2)
+    parser.add_argument("--seeds", type=int, default=4)
     arguments = parser.parse_args()
     compare(arguments.data, arguments.names, arguments.split, arguments.seeds)

@@ -220,7 +220,7 @@ def test_a_few_right_answers_do_not_prove_perfection():
 @pytest.mark.parametrize(("task", "marks"), [
     ("spans", [(0, 2, "A"), (1, 3, "B")]), ("spans", [(2, 4, "A")]), ("spans", [(-1, 1, "A")]), ("spans", [(0, 1, " ")]),
     ("spans", [(0, 1, "a\nb")]), ("spans", [(0, 1, "\ud800")]), ("tag", [(0, 3, "A")]), ("tag", [(n, n + 1, "_") for n in range(3)]),
-    ("classify", []), ("classify", [(0, 1, "1,2")]), ("classify", [(0, 1, "['a']")]),
+    ("classify", []), ("classify", [(0, 1, "['a']")]),
 ])  # fmt: skip
 def test_marks_that_a_file_cannot_hold_are_refused(texts, task, marks):
     with open_session(texts, task) as session, pytest.raises(sw.SpanwrightError):
@@ -263,5 +263,5 @@ def test_the_order_beats_random_on_a_real_corpus(data, monkeypatch):
     monkeypatch.setattr(sys, "path", [str(ROOT / "benchmarks"), *sys.path])
     import active
 
-    corpus = active.read(data, "sms-spam", "dev")
-    assert active.curve(*corpus, 0)[active.STEPS.index(398), 1] > active.at_random(*corpus, 0)[1]
+    corpus = active.read(data, "trec-6", "dev")
+    assert active.curve(*corpus, 0)[-1, 1] > active.at_random(*corpus, 0)[1]

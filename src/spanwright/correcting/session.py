@@ -1,6 +1,7 @@
 """A sitting: offer a text, save its answer, retrain, and offer the next."""
 
 import hashlib
+import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -63,7 +64,7 @@ class Session:
             path,
         )
         self._numbers = {example.text: number for number, example in enumerate(self.pool)}
-        self._digest = _digest([self.task, *self._numbers])
+        self._digest = _digest([repr(self.task), *self._numbers])
         self._mutex, self._lock = RLock(), journal.lock(path)
         try:
             self._saved = Journal(path)
@@ -241,4 +242,4 @@ class Session:
 
 
 def _digest(values: Iterable[object]) -> str:
-    return hashlib.sha256(repr(list(values)).encode()).hexdigest()[:16]
+    return hashlib.sha256(json.dumps(list(values)).encode()).hexdigest()[:16]

@@ -1,4 +1,4 @@
-"""The page for correcting, and its routes. They name texts and tokens by number, never by offset."""
+"""The page for correcting, and its routes. They name texts and tokens by number."""
 
 import json
 from collections.abc import Callable

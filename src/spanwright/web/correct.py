@@ -41,10 +41,10 @@ def _shown(session: Session, offer: Offer) -> dict[str, Any]:
         gaps = zip(doc.words, ends, [*starts[1:], ends[-1]], strict=True)
         words = [(word, doc.text[end:to] if to >= end else " ") for word, end, to in gaps]
     return {
-        "number": offer.number, "reason": offer.reason, "source": Path(doc.where()).name, "words": words,
+        "number": offer.number, "reason": offer.reason, "source": Path(doc.where()).name,
         "marks": offer.marks, "doubts": offer.doubts, "chances": offer.chances,
         "suggested": offer.suggested and task.marks(offer.suggested),
-        "given": example.labels is not None,
+        "given": example.labels is not None, "words": words,
     }  # fmt: skip
 
 

@@ -119,9 +119,9 @@ class Session:
             known, done = [*self.material.seeds, *self.answers], self._done()
         self._chooser.learn(known, done)
         student, dev = self._chooser.ranking.student, self.material.dev
-        if dev:
+        if dev and student:
             gold = [example.labels or [] for example in dev]
-            self.dev_score = student and scoring.score(self.task.name, gold, student.predict(dev))
+            self.dev_score = scoring.score(self.task.name, gold, student.predict(dev))
 
     # What is on offer
 

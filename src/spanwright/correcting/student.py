@@ -76,7 +76,7 @@ class Student:
             return cls(task, models) if models else None
         if examples and (start or distinct != {"O"}):
             start = api.train(task.name, task.inputs(examples), labels, start=start, threads=1)
-        return start and cls(task, [(start, 1)])
+        return cls(task, [(start, 1)]) if start else None
 
     def opinion(self, examples: Sequence[Example]) -> Opinion:
         inputs = self.task.inputs(examples)

@@ -1,4 +1,5 @@
 import os
+import string
 from pathlib import Path
 
 import pytest
@@ -29,6 +30,26 @@ def recipes():
 @pytest.fixture(scope="session")
 def en():
     return sw.load("en")
+
+
+@pytest.fixture(scope="session")
+def encoder(tmp_path_factory):
+    """The folder of a tiny BERT that knows nothing: its pieces are letters, and it reads 30."""
+    import torch
+    from transformers import BertConfig, BertModel, BertTokenizer
+
+    folder, letters = tmp_path_factory.mktemp("encoder"), string.ascii_letters + string.digits
+    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *letters, *string.punctuation]
+    pieces += [f"##{letter}" for letter in letters]
+    vocabulary = {piece: number for number, piece in enumerate(pieces)}
+    BertTokenizer(vocabulary, do_lower_case=False).save_pretrained(folder)
+    config = BertConfig(
+        vocab_size=len(pieces), hidden_size=32, num_hidden_layers=1, num_attention_heads=2,
+        intermediate_size=64, max_position_embeddings=32,
+    )  # fmt: skip
+    torch.manual_seed(0)
+    BertModel(config).save_pretrained(folder)
+    return folder
 
 
 @pytest.fixture

@@ -20,7 +20,7 @@ LAYERS = [  # From the top down
     "cli web crfsuite integrations __init__ __main__",
     "api options evaluation pipeline corpora review reports correcting jobs facts questions",
     "tasks",
-    "learn ngrams grammars parsing roles",
+    "learn neural ngrams grammars parsing roles",
     "formats features decode metrics tokenizer values",
     "doc spans schemes modelfile files progress errors kernel simd objects names index strings unicode arrays explanation figures weights tagsets bags trees drawing",
 ]

@@ -92,6 +92,11 @@ def train(
     parser: Model | files.PathLike | None = None,
     restore: str | None = None,
     confusable: restoring.Sets | None = None,
+    encoder: str | files.PathLike | None = None,
+    crf: bool | None = None,
+    freeze: bool | None = None,
+    pooling: str | None = None,
+    rate: float | None = None,
     order: int | None = None,
     vertical: int | None = None,
     horizontal: int | None = None,
@@ -124,6 +129,7 @@ def train(
         trainer, what = restoring.train, "learning from plain text"
     if task == "tag" and lemmas.asks_for_features(given):
         trainer = lemmas.train_features
+    given = options.with_design(task, given)
     for name in sorted(given.keys() - signature(trainer).parameters.keys()):
         raise SpanwrightError(f"{what} does not take {name}. Leave it out.")
     return trainer(

@@ -39,7 +39,7 @@ from spanwright.tasks.pairing import match_layers
 from spanwright.tasks.ranker import Ranker
 from spanwright.tasks.restore import Restorer
 from spanwright.tasks.segment import Segments
-from spanwright.tasks.sense import SenseChooser
+from spanwright.tasks.sense import Senses
 from spanwright.tasks.sequence import SequenceAnnotator
 from spanwright.tokenizer.segmenter import Segmenter
 
@@ -150,7 +150,7 @@ def scored(
         if isinstance(last, Restorer):
             return restoring.evaluate(last, gold, reading)
         return language.evaluate(model, gold, reading)
-    if isinstance(last, SenseChooser):
+    if isinstance(last, Senses):
         label = None if label == last.layer else label
         return _checked(senses.evaluate(model, last, gold, labels, label, reading))
     data = gold if labels is None else (gold, labels, columns or {})

@@ -90,16 +90,17 @@ class Folder:
         kind = name.rpartition(".")[2]
         return np.dtype(f"<{kind[0]}{int(kind[1:]) // 8}")
 
-    def put_bytes(self, name: str, data: bytes) -> None:
+    def put_bytes(self, name: str, data: bytes, packed: bool = True) -> None:
         member = zipfile.ZipInfo(self._prefix + name)  # Undated, so that equal models are equal.
         member.external_attr = 0o644 << 16
-        self._archive.writestr(member, data, zipfile.ZIP_DEFLATED, compresslevel=1)
+        method = zipfile.ZIP_DEFLATED if packed else zipfile.ZIP_STORED
+        self._archive.writestr(member, data, method, compresslevel=1)
 
     def get_bytes(self, name: str) -> bytes:
         return self._archive.read(self._prefix + name)
 
-    def put(self, name: str, array: NDArray[Any]) -> None:
-        self.put_bytes(name, array.astype(self._dtype(name)).tobytes())
+    def put(self, name: str, array: NDArray[Any], packed: bool = True) -> None:
+        self.put_bytes(name, array.astype(self._dtype(name)).tobytes(), packed)
 
     def get(self, name: str, *shape: int) -> NDArray[Any]:
         """An array of exactly this shape; with no shape, a vector of any length."""

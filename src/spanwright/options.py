@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from spanwright import files
+from spanwright import files, neural
 from spanwright.corpora import are_lists, require_examples
 from spanwright.doc import Doc
 from spanwright.errors import CorpusError, SpanwrightError, choices, named, quoted, whole_number
@@ -23,14 +23,21 @@ from spanwright.features.vectors import WordVectors
 from spanwright.formats import Reading
 from spanwright.learn import LEARNERS
 from spanwright.learn.problem import Settings
+from spanwright.neural import design
 from spanwright.pipeline import Model, load
 from spanwright.tasks.dependencies import Parsing
+from spanwright.tasks.neural_scorer import NeuralScorer
 from spanwright.tasks.sequence import SequenceAnnotator
 
 P = TypeVar("P", bound=Parsing)
 Vectors = files.PathLike | Embeddings | WordVectors | WordList
 Dictionary = files.PathLike | Mapping[str, Sequence[str]]
 
+# The other options of `train` that a neural learner honours
+_BESIDE_DESIGN = {
+    "learner", "labels", "dev", "label", "text_column", "columns", "multilabel", "weights",
+    "unknown",
+}  # fmt: skip
 # Options that cannot be combined
 _CLASHES = {
     "start": ("features", "gazetteer", "patterns", "vectors", "skip_chain", "several labels"),
@@ -91,7 +98,8 @@ def are_labels(data: Any) -> bool:
 
 def check_options(learner: str, used: set[str], off: Collection[str] = ()) -> None:
     """Refuse what would otherwise be ignored in silence. Options that are `off` clash with none."""
-    takes = named("learner", learner, LEARNERS).takes
+    named("learner", learner, {**LEARNERS, **dict.fromkeys(design.LEARNERS["tag"])})
+    takes = LEARNERS[learner].takes
     for option in sorted(used.union(off).difference(takes)):
         if able := [name for name, other in LEARNERS.items() if option in other.takes]:
             raise SpanwrightError(
@@ -106,6 +114,30 @@ def check_options(learner: str, used: set[str], off: Collection[str] = ()) -> No
     for option in sorted(used.intersection(_CLASHES)):
         for other in sorted(used.intersection(_CLASHES[option])):
             raise SpanwrightError(f"{option} cannot be combined with {other}. Leave one out.")
+
+
+def with_design(task: str, given: dict[str, Any]) -> dict[str, Any]:
+    """The options of `train`, where those of a neural learner have become one `design`."""
+    learner = given.get("learner", design.TRANSFORMER if "encoder" in given else None)
+    learners = design.LEARNERS.get(task, ())
+    if learner not in learners:
+        for name in filter(given.__contains__, design.OPTIONS):
+            able = f"Use it with {', '.join(learners)}" if learners else f"{task} has none"
+            raise SpanwrightError(f"{name} is for neural learners. {able}.")
+        return given
+    own = {name: given.get(name) for name in (*design.OPTIONS, "vectors", "iterations")}
+    rest = {name: value for name, value in given.items() if name not in own}
+    for name in sorted(rest.keys() - _BESIDE_DESIGN):
+        raise SpanwrightError(f"the learner {learner} does not take {name}. Leave it out.")
+    neural.require(f"the learner {learner}")
+    resources = read_resources(None, None, own["vectors"])
+    if resources.cluster:
+        raise SpanwrightError(f"the learner {learner} takes word vectors, and not clusters.")
+    own |= {"vectors": resources.vector, "encoder": own["encoder"] and os.fspath(own["encoder"])}
+    own["iterations"] = settings(0, 1, iterations=own["iterations"]).iterations
+    chosen = design.Design(str(learner), **own)
+    chosen.check(task)
+    return rest | {"learner": learner, "design": chosen}
 
 
 def read_resources(
@@ -143,6 +175,7 @@ def starting_point(
     (annotator,) = suitable
     if (
         annotator.info.get("learner") in ("baseline", "bayes", "hmm", "memm")
+        or isinstance(annotator.model.scorer, NeuralScorer)
         or annotator.network.ties
         or not annotator.model.is_plain
     ):

@@ -13,12 +13,17 @@ from spanwright.cli import options as opt
 app = Typer()
 _LEARNERS = (
     "logistic, bayes or baseline. For tag and spans: crf (default), crf-lbfgs, perceptron, memm, "
-    "hmm. For classify and sense: svm (default), decision-list, knn (classify), lesk (sense)."
+    "hmm. For classify and sense: svm (default), decision-list, knn (classify), lesk (sense). "
+    "Neural: transformer, bilstm, bigru, lstm, gru, cnn, window, average (classify)."
 )
 
 
 def _learning(metavar: str | None, help: str, *names: str) -> Any:
     return Option(*names, metavar=metavar, help=help, rich_help_panel="Learning")
+
+
+def _neural(metavar: str | None, help: str) -> Any:
+    return Option(metavar=metavar, help=help, rich_help_panel="Neural learners")
 
 
 def _of_choices(metavar: str | None, help: str) -> Any:
@@ -87,6 +92,17 @@ def train(
     dictionary: Annotated[
         str | None, _learning("FILE", "hmm: each word's tags; FILE is then text.")
     ] = None,
+    encoder: opt.Encoder = None,
+    crf: Annotated[
+        bool | None, _neural(None, "A CRF layer. Usual, but not on a transformer.")
+    ] = None,
+    freeze: Annotated[
+        bool | None, _neural(None, "Keep the vectors or the transformer fixed.")
+    ] = None,
+    pooling: Annotated[
+        str | None, _neural("mean|max|attention", "classify: from words to a text.")
+    ] = None,
+    rate: Annotated[float | None, _neural("X", "The highest learning rate.")] = None,
     order: language.Order = None,
     vertical: grammars.Vertical = None,
     horizontal: grammars.Horizontal = None,
@@ -130,6 +146,7 @@ def train(
             restore=restore, confusable=confusable, multilabel=multilabel, weighting=weighting,
             credits=credit or (), threads=threads, seed=seed, kb=kb,
             parser=parser, vertical=vertical, horizontal=horizontal,
+            encoder=encoder, crf=crf, freeze=freeze, pooling=pooling, rate=rate,
             format=format, encoding=encoding, offsets=offsets,
         )  # fmt: skip
         model.save(output)

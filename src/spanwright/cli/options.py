@@ -45,6 +45,14 @@ FunctionsFile = Annotated[
     str | None,
     Option("--functions", metavar="FILE.py", help="Your own functions of a word. The file is run."),
 ]
+Encoder = Annotated[
+    str | None,
+    Option(
+        metavar="NAME",
+        help="transformer: a Hugging Face model or its folder.",
+        rich_help_panel="Neural learners",
+    ),
+]
 From = Annotated[
     str | None,
     Option(

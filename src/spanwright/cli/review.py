@@ -66,7 +66,8 @@ def compare(
         str | None, Option(metavar="FILE", help="Data to score on. Default: cross-validation.")
     ] = None,
     learner: Annotated[
-        list[str] | None, Option(metavar="NAME", help="Repeat for several. Default: all.")
+        list[str] | None,
+        Option(metavar="NAME", help="Repeat for several. Default: all that are not neural."),
     ] = None,
     ablate: Annotated[bool, Option(help="Also train without each group of templates.")] = True,
     label: opt.Label = None,
@@ -78,6 +79,7 @@ def compare(
     conditions: opt.Conditions = None,
     inventory: opt.Inventory = None,
     parser: opt.Parser = None,
+    encoder: opt.Encoder = None,
     functions: opt.FunctionsFile = None,
     folds: Folds = 5,
     seed: Seed = 0,
@@ -89,6 +91,7 @@ def compare(
 ) -> None:
     """Compare learners, and measure what each group of templates is worth."""
     more: dict[str, Any] = {"conditions": conditions, "inventory": inventory, "parser": parser}
+    more["encoder"] = encoder
     if report is not None:
         check_page(report, functions)
     with terminal.progress_bars():

@@ -154,7 +154,8 @@ class Recipe:
                     )
         resources = Resources.load(field(record, "resources", dict), folder)
         try:
-            templates = parse_templates(strings(record, "templates"), probes)
+            lines = strings(record, "templates")  # A neural net has none.
+            templates = parse_templates(lines, probes) if lines else []
             return cls(templates, {name: functions[name] for name in probes}, resources, provided)
         except TemplateError as error:
             raise ValueError(error) from error

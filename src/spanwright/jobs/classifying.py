@@ -8,6 +8,7 @@ import numpy as np
 
 from spanwright import options, unicode
 from spanwright.arrays import bounds_of, ranges
+from spanwright.bags import Bags
 from spanwright.corpora import labelled_docs, require_examples
 from spanwright.doc import LABEL_NAMES, Doc, Label, find_name
 from spanwright.errors import CorpusError, SpanwrightError, named
@@ -18,17 +19,21 @@ from spanwright.features.resources import Resources
 from spanwright.features.templates import Functions
 from spanwright.formats import Reading
 from spanwright.formats.conll import is_unnamed
+from spanwright.jobs import neural_choices
 from spanwright.jobs.labelled_texts import Examples, labels_to_learn, read_examples
 from spanwright.learn import choice
 from spanwright.learn.choice.problem import Problem
 from spanwright.learn.problem import Settings
 from spanwright.metrics import Report, class_report
 from spanwright.metrics.report import Outcomes
+from spanwright.neural.design import LEARNERS as NETS
+from spanwright.neural.design import Design
 from spanwright.pipeline import Model
 from spanwright.tasks.chooser import Chooser, max_rows
 from spanwright.tasks.classify import Classifier, TextAnnotator
 from spanwright.tasks.labels import Labels, label_field, matching_labels, values_in
 from spanwright.tasks.lists import as_items
+from spanwright.tasks.neural_choices import NeuralClassifier, text_sequences
 from spanwright.tasks.pairing import same_texts
 from spanwright.tasks.texts import TextFeatures, TextReader, provided_columns, texts_of
 from spanwright.tokenizer import Tokenizer
@@ -71,7 +76,7 @@ class _Goal(NamedTuple):
     labels: dict[str, Label]
     parts: list[Labels]
 
-    def problem(self, harvest: Harvest) -> Problem:
+    def problem(self, bags: Bags, row_count: int) -> Problem:
         number = {name: k for k, name in enumerate(self.labels)}
         sizes, labels = [], []
         for part in self.parts:  # A dev label that training lacks is left out.
@@ -83,8 +88,8 @@ class _Goal(NamedTuple):
         owners = np.arange(len(labelled)).repeat(np.concatenate(sizes))
         allowed, multiple = np.ones((1, len(number)), np.bool_), self.parts[0].multiple
         return Problem(
-            harvest.bags,
-            harvest.row_count,
+            bags,
+            row_count,
             owners,
             np.concatenate(labels),
             labelled,
@@ -92,16 +97,15 @@ class _Goal(NamedTuple):
             multiple,
         )
 
-    def classifier(
-        self, features: TextFeatures, chooser: Chooser, info: dict[str, Any]
-    ) -> Classifier:
+    def described(self, info: dict[str, Any]) -> tuple[str, list[Label], dict[str, Any]]:
+        """A classifier's layer, labels and info."""
         gold, is_named = self.parts[0], self.column and not is_unnamed(self.column)
         info |= {
             "examples": int(gold.labelled.sum()), "column": self.column or None,
             "multilabel": gold.multiple, "most_frequent": gold.counts().most_common(1)[0][0],
         }  # fmt: skip
         layer = self.column if is_named else "labels" if gold.multiple else "label"
-        return Classifier(layer, list(self.labels.values()), features, chooser, info)
+        return layer, list(self.labels.values()), info
 
 
 def _goals(examples: Examples, dev: Examples | None, multilabel: bool | None) -> list[_Goal]:
@@ -126,9 +130,10 @@ def train(
     dev: Any = None, label: Any = None, text_column: Any = None, multilabel: bool | None = None,
     learner: str = LEARNER, weighting: str | None = None, features: Features | None = None,
     functions: Functions | None = None, vectors: Any = None, gazetteer: Any = None,
-    patterns: Any = None, conditions: Any = None,
+    patterns: Any = None, conditions: Any = None, design: Design | None = None,
 ) -> Model:  # fmt: skip
-    method, functions = named("learner of classify", learner, LEARNERS), functions or {}
+    named("learner of classify", learner, {**LEARNERS, **dict.fromkeys(NETS["classify"])})
+    method, functions = LEARNERS[LEARNER if design else learner], functions or {}
     resources = options.read_resources(gazetteer, patterns, vectors)
     if resources.vector and method.weighting == "binary":
         raise SpanwrightError(f"the learner {learner} only counts, so it cannot use vectors.")
@@ -143,30 +148,48 @@ def train(
             f"every text in {fields[0]} is empty. Name their column with --text-column."
         )
     default = default_templates(texts, len(fields) > 1, resources)
+    kept = ("text",) if is_unnamed(fields[0]) and text_column is None else fields
+    if held:
+        texts += texts_of(held.items, fields if held.fields[1:] != fields[1:] else held.fields)
+    if design:
+        return Model(Tokenizer(), _neural(design, settings, texts, examples, kept, goals), credits)
     templates = read_templates(features, functions, default)
     recipe = Recipe(templates, functions, resources, provided_columns(fields))
     options.check_resources(resources, recipe)
     if fields[1:] and recipe.columns:
         raise SpanwrightError(f"pairs have no column ${recipe.columns[0]}. Remove that template.")
-    kept = ("text",) if is_unnamed(fields[0]) and text_column is None else fields
     reader = TextReader(kept, Tokenizer(), recipe, conditions and read_conditions(conditions))
-    if held:
-        texts += texts_of(held.items, fields if held.fields[1:] != fields[1:] else held.fields)
     passages = reader.passages(reader.chunks(items + (held.items if held else []), texts))
     room = max_rows(len(goal.labels) for goal in goals)
     harvest = Harvest(recipe, passages, len(items), weighting or method.weighting, 1, room)
     keys = passages.keys()[: len(items)]
     del passages
-    results = [choice.learn(goal.problem(harvest), method, keys, settings) for goal in goals]
+    problems = (goal.problem(harvest.bags, harvest.row_count) for goal in goals)
+    results = [choice.learn(problem, method, keys, settings) for problem in problems]
     bagger, rows = harvest.finish(np.any([result.head.used() for result in results], axis=0))
 
     shared, annotators = TextFeatures(reader, bagger), []
     for goal, result in zip(goals, results, strict=True):
         info = result.info(learner, settings) | {"fields": list(fields)}
-        annotators.append(
-            goal.classifier(shared, Chooser(result.head.keeping(rows), result.odds), info)
-        )
+        chooser = Chooser(result.head.keeping(rows), result.odds)
+        annotators.append(Classifier(*goal.described(info), shared, chooser))
     return Model(reader.tokenizer, annotators, credits)
+
+
+def _neural(
+    design: Design, settings: Settings, texts: list[str], examples: Examples,
+    fields: tuple[str, ...], goals: list[_Goal],
+) -> list[NeuralClassifier]:  # fmt: skip
+    """`texts` are those of the examples, and then of any dev data."""
+    sequences = text_sequences(texts, len(fields), design.is_pretrained)
+    bags = neural_choices.no_features(np.zeros(len(texts) // len(fields), np.int32))
+    problems = [goal.problem(bags, 0) for goal in goals]
+    found = neural_choices.for_texts(design, settings, sequences, len(examples.items), problems)
+    about = {"fields": list(examples.fields)}
+    return [
+        NeuralClassifier(*goal.described(info | about), found.shared, place, fields, odds)
+        for place, (goal, odds, info) in enumerate(zip(goals, *found[1:], strict=True))
+    ]
 
 
 def _report(gold: Labels, given: Labels) -> Report:

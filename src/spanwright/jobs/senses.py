@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from spanwright import files, options
-from spanwright.arrays import Ints, numbered
+from spanwright.arrays import Flags, Ints, numbered
+from spanwright.bags import Bags
 from spanwright.corpora import labelled_docs, require_examples
 from spanwright.doc import Doc
 from spanwright.errors import CorpusError, SpanwrightError, named, quoted
@@ -19,6 +20,7 @@ from spanwright.features.resources import Resources
 from spanwright.features.templates import Atom, Attribute, Functions, Template, parse_templates
 from spanwright.formats import Reading
 from spanwright.formats.conll import is_unnamed
+from spanwright.jobs import neural_choices
 from spanwright.jobs.classifying import predicted_values
 from spanwright.jobs.marked_words import Examples, Inventory, read_examples, read_inventory
 from spanwright.learn import choice
@@ -26,14 +28,17 @@ from spanwright.learn.choice.problem import Problem
 from spanwright.learn.problem import Settings
 from spanwright.metrics import Report, class_report
 from spanwright.metrics.report import Outcomes
+from spanwright.neural.design import LEARNERS as NETS
+from spanwright.neural.design import Design
 from spanwright.pipeline import Model, load
 from spanwright.tasks.chooser import Chooser, max_rows
 from spanwright.tasks.contexts import ContextReader, provided_columns
 from spanwright.tasks.labels import Labels
 from spanwright.tasks.marked import Marked, Uses
 from spanwright.tasks.marks import WORD_NAMES, in_layers
+from spanwright.tasks.neural_choices import NeuralSenses, column_counts, use_sequences
 from spanwright.tasks.pairing import same_texts
-from spanwright.tasks.sense import SenseChooser
+from spanwright.tasks.sense import SenseChooser, Senses
 from spanwright.tasks.tag import Tagger
 from spanwright.tasks.targets import Targets
 from spanwright.tokenizer import Tokenizer
@@ -104,17 +109,37 @@ def learn(
     """Beside each batch of uses are their right columns, or -1 for a sense that has none."""
     allowed, trained = reader.targets.allowed, sum(len(gold) for _, gold in parts)
     passages = reader.passages(uses for uses, _ in (*parts, *held_out))
-    gold = np.concatenate([gold for _, gold in (*parts, *held_out)])
     room, least = max_rows([allowed.shape[1]]), 1 + (trained > _MANY)
     harvest = Harvest(reader.recipe, passages, trained, "binary", len(allowed), room, least)
-    owners, labelled = np.flatnonzero(gold >= 0), (gold >= 0) | (np.arange(len(gold)) >= trained)
-    problem = Problem(harvest.bags, harvest.row_count, owners, gold[owners], labelled, allowed)
+    problem = _problem(harvest.bags, harvest.row_count, [*parts, *held_out], trained, allowed)
     result = choice.learn(problem, LEARNERS[learner], passages.keys()[:trained], settings)
     del problem
     bagger, rows = harvest.finish(result.head.used())
     info = result.info(learner, settings) | {"examples": trained, "words": len(allowed)}
     chooser = Chooser(result.head.keeping(rows), result.odds, allowed)
-    return kind(kind.default_layer, reader, bagger, chooser, info | {"column": None})
+    return kind(kind.default_layer, info | {"column": None}, reader, bagger, chooser)
+
+
+def _problem(
+    bags: Bags, row_count: int, parts: Sequence[tuple[Uses, Ints]], trained: int, allowed: Flags
+) -> Problem:
+    gold = np.concatenate([gold for _, gold in parts])
+    owners, labelled = np.flatnonzero(gold >= 0), (gold >= 0) | (np.arange(len(gold)) >= trained)
+    return Problem(bags, row_count, owners, gold[owners], labelled, allowed)
+
+
+def _neural(
+    targets: Targets, parts: Sequence[tuple[Uses, Ints]], held_out: Sequence[tuple[Uses, Ints]],
+    design: Design, settings: Settings,
+) -> NeuralSenses:  # fmt: skip
+    every, trained = [*parts, *held_out], sum(len(gold) for _, gold in parts)
+    bags = neural_choices.no_features(np.concatenate([uses.groups for uses, _ in every]))
+    shared, (odds,), (info,) = neural_choices.for_senses(
+        design, settings, use_sequences(uses for uses, _ in every), trained,
+        _problem(bags, 0, every, trained, targets.allowed), column_counts(targets),
+    )  # fmt: skip
+    info |= {"examples": trained, "words": len(targets.words)}
+    return NeuralSenses(NeuralSenses.default_layer, info, targets, shared, odds)
 
 
 def _check_forms(owners: Mapping[str, Counter[str]]) -> None:
@@ -175,9 +200,10 @@ def train(
     dev: Any = None, label: Any = None, text_column: Any = None, learner: str = LEARNER,
     features: Features | None = None, functions: Functions | None = None, gazetteer: Any = None,
     patterns: Any = None, inventory: Inventory | None = None, tagger: Any = None,
+    design: Design | None = None,
 ) -> Model:  # fmt: skip
     """With an inventory, `data` may be None."""
-    named("learner of sense", learner, LEARNERS)
+    named("learner of sense", learner, {**LEARNERS, **dict.fromkeys(NETS["sense"])})
     if learner == "lesk" and inventory is None:
         raise SpanwrightError("the learner lesk compares with glosses. Give them with --inventory.")
     reading, functions = options.with_text(reading, text_column), functions or {}
@@ -204,7 +230,11 @@ def train(
     recipe = recipe_for(targets, templates, functions, resources, bool(tags))
     parts = _with_gold(marked, examples.senses, targets)
     reader = ContextReader(recipe, targets, tags, glosses)
-    annotator = learn(SenseChooser, reader, parts, held_out, learner, settings)
+    annotator = (
+        _neural(targets, parts, held_out, design, settings)
+        if design
+        else learn(SenseChooser, reader, parts, held_out, learner, settings)
+    )
     annotator.info["column"] = None if is_unnamed(examples.column or "") else examples.column
     return Model(tokenizer, [annotator], [*(source.credits if source else ()), *credits])
 
@@ -215,7 +245,7 @@ def report(gold: Sequence[Any], given: Sequence[Any]) -> Report:
 
 
 def evaluate(
-    model: Model, annotator: SenseChooser, data: Any, labels: Any, label: Any, reading: Reading
+    model: Model, annotator: Senses, data: Any, labels: Any, label: Any, reading: Reading
 ) -> Report:
     examples = read_examples(data, labels, label, reading, annotator.info["column"])
     groups, chances = annotator.judge(examples.marked(model.tokenizer, annotator.columns))

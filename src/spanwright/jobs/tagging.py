@@ -14,11 +14,13 @@ from spanwright.errors import SpanwrightError
 from spanwright.evaluation import evaluate
 from spanwright.features.foreign import Table
 from spanwright.features.recipe import Features, Recipe, read_templates
+from spanwright.features.resources import Resources
 from spanwright.features.templates import Functions
 from spanwright.formats import Reading, crfsuite_data
 from spanwright.jobs import listed, numbering
 from spanwright.learn import LEARNERS
 from spanwright.learn.problem import Settings
+from spanwright.neural.design import Design
 from spanwright.pipeline import Model
 from spanwright.tasks import corpus, lists, task_named, training
 from spanwright.tasks.corpus import Corpus, Wanted
@@ -34,7 +36,7 @@ def train(
     start: Model | files.PathLike | None = None, skip_chain: bool = False, pairs: str | None = None,
     l1: float | None = None, l2: float | None = None, iterations: int | None = None,
     trigrams: bool | None = None, unlabelled: Source | None = None,
-    dictionary: options.Dictionary | None = None,
+    dictionary: options.Dictionary | None = None, design: Design | None = None,
 ) -> Model:  # fmt: skip
     used = {name for name, value in locals().items() if value is not None and value is not False}
     kind, functions, layers = task_named(task), functions or {}, _layers(label, labels)
@@ -42,7 +44,8 @@ def train(
         settings.seed, settings.threads, pairs, l1, l2, iterations, trigrams
     )
     used |= {f"the task {task}", *["several labels"] * (len(layers) > 1)}
-    options.check_options(learner, used, off=["trigrams"] * (trigrams is False))
+    if not design:
+        options.check_options(learner, used, off=["trigrams"] * (trigrams is False))
 
     first = None
     if labels is None and not are_lists(data) and dictionary is None:
@@ -65,11 +68,17 @@ def train(
     )
     lines = [*(earlier.credits if earlier else ()), *credits]
     if first is not None and crfsuite_data.holds(first):
+        if design:
+            raise SpanwrightError(
+                f"the learner {learner} reads words, and this file lists features."
+            )
         held = None if dev is None else labelled_docs(dev, reading)
         trained = listed.train(kind, data, held, learner, settings, unknown, annotator, used)
         return Model(Tokenizer(), [trained], lines)
     if annotator:
         recipe = annotator.network.recipe
+    elif design:
+        recipe = Recipe([], {}, Resources())
     else:
         resources = options.read_resources(gazetteer, patterns, vectors)
         default = kind.default_templates + resources.default_templates()
@@ -93,7 +102,7 @@ def train(
         judged = None if dev is None else reader.labelled(held_out, wanted._replace(weights=None))
         goals.append(training.Goal(its_kind, examples, judged))
 
-    job = training.Job(goals, recipe, learner, settings, skip_chain, annotator, known)
+    job = training.Job(goals, recipe, learner, settings, skip_chain, annotator, known, design)
     model = Model(reader.tokenizer or Tokenizer(), training.train(job), lines)
     if judged and task == "spans" and not judged.column and not are_lists(dev):
         # Training saw these spans fitted to tokens; the score is of the spans as they were given.

@@ -20,9 +20,9 @@ from spanwright.reports.analysis import (
 from spanwright.tasks import marked
 from spanwright.tasks.base import Lists
 from spanwright.tasks.batch import Batch, own_docs
-from spanwright.tasks.classify import Classifier
+from spanwright.tasks.classify import ScoringClassifier
 from spanwright.tasks.marks import Mark, from_item
-from spanwright.tasks.sense import SenseChooser
+from spanwright.tasks.sense import Senses
 from spanwright.tasks.texts import texts_of
 from spanwright.tokenizer import Tokenizer
 
@@ -36,7 +36,7 @@ def add_texts(found: Analysis, outcomes: Outcomes) -> None:
     judged = np.flatnonzero(gold.labelled).tolist()
     for first in range(0, len(judged), _CHUNK):
         some, table = judged[first : first + _CHUNK], None
-        if isinstance(annotator, Classifier):
+        if isinstance(annotator, ScoringClassifier):
             table = annotator.marginals(Lists([items[n] for n in some]))
         for row, n in enumerate(some):
             ours, theirs = dict.fromkeys(right[n]), dict.fromkeys(chosen[n])
@@ -67,7 +67,7 @@ def _text(
     if annotator.multiple:
         shown = shown._replace(answers=(", ".join(right) or "none", ", ".join(given) or "none"))
     batch = Batch(list(own_docs([item], annotator.fields)), None)
-    if not isinstance(annotator, Classifier):
+    if not isinstance(annotator, ScoringClassifier):
         return shown._replace(decision=next(iter(annotator.explain(batch, "")), None))
     if rival not in map(str, annotator.labels):
         return shown._replace(note="Training had no example of the gold label.")
@@ -94,9 +94,7 @@ def add_senses(found: Analysis, outcomes: Outcomes, tokenizer: Tokenizer) -> Non
         found.add([right], [] if given is None else [given], [right] * (right == given))
 
 
-def _sense(
-    annotator: SenseChooser, tokenizer: Tokenizer, doc: Doc, mark: Mark, right: str
-) -> Shown:
+def _sense(annotator: Senses, tokenizer: Tokenizer, doc: Doc, mark: Mark, right: str) -> Shown:
     shown = Shown(doc.text, place_of(doc), mark[:2], mark[:2])
     (one,) = marked.from_docs([doc.copy()], [[mark]], tokenizer, annotator.columns)
     if decisions := annotator.explain_marked(one, right):

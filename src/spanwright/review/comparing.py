@@ -14,6 +14,7 @@ from spanwright.features.templates import TASK_COLUMNS, Functions, Template
 from spanwright.formats import Reading, crfsuite_data
 from spanwright.jobs import classifying, numbering, roles, senses
 from spanwright.learn import LEARNERS
+from spanwright.neural import design
 from spanwright.options import read_resources, with_text
 from spanwright.review import choices
 from spanwright.review.bootstrap import interval
@@ -88,7 +89,7 @@ def compare(
 
     data      paths, Docs, or (sentences, labels)
     dev       the data to score on, which training never sees. Without it, cross-validation.
-    learners  their names; by default, all
+    learners  their names; by default, all but the neural ones
     ablate    whether to also train without each group of templates
     report    an HTML file to write, with the reference learner's errors and learning curve
     The other keywords, and any further ones, are those of `train`.
@@ -113,7 +114,9 @@ def compare(
         if report is not None:
             compared.write_roles(report, found, role_trials.models(role_templates.ALL), data)
         return found
-    names = _learners(learners, known, "inventory" in options)
+    nets = design.LEARNERS[task]
+    names = _learners(learners, known, nets, options)
+    of_nets = {name: options.pop(name) for name in design.OPTIONS if name in options}
     for option in options.keys() & {
         "weights",
         "unknown",
@@ -131,7 +134,11 @@ def compare(
     trials, templates, metric = _of_choices(job) if task in choices.TASKS else _of_sequences(job)
     groups = grouped(templates) if ablate else {}
 
-    def recipe(used: Sequence[Template] | None) -> dict[str, Any]:
+    def recipe(learner: str, used: Sequence[Template] | None) -> dict[str, Any]:
+        if learner == design.TRANSFORMER:
+            return of_nets
+        if learner in nets:
+            return of_nets | {"encoder": None, "vectors": resources.vector}
         read = Recipe(
             list(used or templates),
             functions,
@@ -144,7 +151,7 @@ def compare(
 
     def attempt(number: int, learner: str, used: Sequence[Template] | None) -> Trial | str:
         progress.report(f"Comparing {learner}", number, len(names) + len(groups))
-        given = recipe(used)
+        given = recipe(learner, used)
         try:
             return trials.run(learner, **given)
         except SpanwrightError as error:
@@ -160,7 +167,7 @@ def compare(
     ablated = {
         name: attempt(number, reference, rest)
         for number, (name, group) in enumerate(groups.items(), len(names))
-        if (rest := [template for template in templates if template not in group])
+        if reference not in nets and (rest := [x for x in templates if x not in group])
     }
     found = Comparison(
         task=task,
@@ -174,17 +181,25 @@ def compare(
         groups={name: list(map(str, groups[name])) for name in ablated},
     )
     if report is not None:
-        compared.write(report, found, trials, recipe(own), data)
+        compared.write(report, found, trials, recipe(reference, own), data)
     return found
 
 
 def _learners(
-    wanted: Iterable[str] | None, known: Mapping[str, object], has_glosses: bool
-) -> list[str]:
+    wanted: Iterable[str] | None, known: Mapping[str, object], nets: Sequence[str],
+    options: Mapping[str, Any],
+) -> list[str]:  # fmt: skip
+    """Neural learners are slow, so they take part only when they are asked for."""
     names = [wanted] if isinstance(wanted, str) else list(dict.fromkeys(wanted or ()))
     for name in names:
-        named("learner", name, known)
-    return names or [name for name in known if name != "lesk" or has_glosses]
+        named("learner", name, {**known, **dict.fromkeys(nets)})
+    names = names or [name for name in known if name != "lesk" or "inventory" in options]
+    if options.get("encoder") and design.TRANSFORMER not in names:
+        names.append(design.TRANSFORMER)
+    if not set(names).intersection(nets):
+        for option in filter(options.__contains__, design.OPTIONS):
+            raise SpanwrightError(f"{option} is for neural learners. Name one, such as bilstm.")
+    return names
 
 
 class _Job(NamedTuple):

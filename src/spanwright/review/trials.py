@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from spanwright import api
 from spanwright.metrics import Counts
+from spanwright.neural import design
 from spanwright.review import bootstrap
 from spanwright.review.examples import Example
 from spanwright.review.folds import Fold
@@ -59,7 +60,8 @@ class Trials:
     def run(self, learner: str, **more: Any) -> Trial:
         """The score is that of all folds' predictions together."""
         options = {**self.options, **more, "learner": learner}
-        self._once(self._sample, self._sample, options)  # Compiles, off the clock
+        brief = {"iterations": 1} if learner in design.LEARNERS[self.task] else {}
+        self._once(self._sample, self._sample, options | brief)  # Compiles, off the clock
         runs = [self._once(train, test, options) for train, test in self.folds]
         predicted, training, tagging = zip(*runs, strict=True)
         paths = [path for some in predicted for path in some]

@@ -8,6 +8,7 @@ from spanwright.tasks.coref.annotator import Coreference
 from spanwright.tasks.dependencies import DependencyParser, ReducedParser
 from spanwright.tasks.link.linker import Linker
 from spanwright.tasks.lm import LanguageModel
+from spanwright.tasks.neural_choices import NeuralClassifier, NeuralSenses
 from spanwright.tasks.ranker import FeatureTagger, Lemmatiser
 from spanwright.tasks.restorers import RESTORERS
 from spanwright.tasks.roles import RoleLabeller
@@ -21,7 +22,7 @@ from spanwright.tasks.values import ValueAnnotator
 
 TASKS: dict[str, type[SequenceAnnotator]] = {"tag": Tagger, "spans": SpanFinder}
 _OTHERS = (
-    Coreference, Linker, ValueAnnotator,
+    Coreference, Linker, ValueAnnotator, NeuralClassifier, NeuralSenses,
     RuleAnnotator, Classifier, RuleClassifier, SenseChooser, LanguageModel, Segments, Lemmatiser,
     FeatureTagger, DependencyParser, ReducedParser, GrammarParser, PcfgParser, RoleLabeller,
 )  # fmt: skip

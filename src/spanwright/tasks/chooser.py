@@ -45,45 +45,14 @@ class Chooser(NamedTuple):
         place: Decision,
         leaning: Floats | None = None,
     ) -> Iterator[Decision]:
-        """For each label that the item gets, `place` with the rest filled in.
-
-        If `place` names a runner-up, that is the rival; of multiple labels, the one to explain.
-        """
+        """See `decided`."""
         logits = self.logits(bags.part(item, item + 1))
         logits += 0 if leaning is None else leaning
-        (chances,), (given,) = self.odds.probabilities(logits), self.odds.decide(logits)
-        terms = self.head.evidence(bags, item) * self.odds.slopes
-        terms[0] += self.odds.shifts
+        terms = self.odds.terms(self.head.evidence(bags, item))
         names = list(map(name, bags.item(item)[0].tolist()))
         if leaning is not None:
             terms, names = np.vstack([terms, leaning]), [*names, "as written"]
-        order = np.argsort(-logits[0], kind="stable").tolist()
-        asked = [k for k in order if str(labels[k]) == place.runner_up and logits[0, k] > -np.inf]
-        explained, place = (
-            [k for k in order if given[k]] or order[:1],
-            place._replace(runner_up=None),
-        )
-        if self.multiple:
-            explained = asked or explained
-        elif asked != order[:1]:
-            order[1:1] = asked
-        for label in explained:
-            mine = [(n, w, 0.0) for n, w in zip(names, terms[:, label].tolist(), strict=True)]
-            chosen, rival = str(labels[label]), None
-            if self.odds.thresholds is not None:  # Against the same label's absence
-                bar = float(self.odds.thresholds[label])
-                mine.append((f"threshold {bar:.2f}", 0.0, float(np.log(bar / (1 - bar)))))
-                rival = f"not {chosen}"
-            elif order[1:] and logits[0, order[1]] > -np.inf:
-                others = terms[:, order[1]].tolist()
-                mine = [(n, w, other) for (n, w, _), other in zip(mine, others, strict=True)]
-                rival = str(labels[order[1]])
-            decision = place._replace(label=chosen, probability=float(chances[label]))
-            if rival is not None:
-                evidence = _merged(mine)
-                margin = sum(e.difference for e in evidence)
-                decision = decision._replace(runner_up=rival, margin=margin, evidence=evidence)
-            yield decision if given[label] else _reversed(decision)
+        return decided(self.odds, logits, terms, names, labels, place)
 
     def strongest(
         self, rows: Ints, labels: dict[int, str], name: Namer, layer: str, title: str, top: int,
@@ -121,6 +90,44 @@ class Chooser(NamedTuple):
         flags = (field(record, name, bool) for name in ("multiple", "at_least_one"))
         head = HEADS[record["head"]].load(folder, row_count, labels)
         return cls(head, Odds.load(folder, labels, *flags), allowed)
+
+
+def decided(
+    odds: Odds, logits: Floats, terms: Floats, names: Sequence[str], labels: Sequence[object],
+    place: Decision,
+) -> Iterator[Decision]:  # fmt: skip
+    """For each label that one item gets, `place` with the rest filled in from named terms.
+
+    If `place` names a runner-up, that is the rival; of multiple labels, the one to explain.
+    """
+    (chances,), (given,) = odds.probabilities(logits), odds.decide(logits)
+    order = np.argsort(-logits[0], kind="stable").tolist()
+    asked = [k for k in order if str(labels[k]) == place.runner_up and logits[0, k] > -np.inf]
+    explained, place = (
+        [k for k in order if given[k]] or order[:1],
+        place._replace(runner_up=None),
+    )
+    if odds.thresholds is not None:
+        explained = asked or explained
+    elif asked != order[:1]:
+        order[1:1] = asked
+    for label in explained:
+        mine = [(n, w, 0.0) for n, w in zip(names, terms[:, label].tolist(), strict=True)]
+        chosen, rival = str(labels[label]), None
+        if odds.thresholds is not None:  # Against the same label's absence
+            bar = float(odds.thresholds[label])
+            mine.append((f"threshold {bar:.2f}", 0.0, float(np.log(bar / (1 - bar)))))
+            rival = f"not {chosen}"
+        elif order[1:] and logits[0, order[1]] > -np.inf:
+            others = terms[:, order[1]].tolist()
+            mine = [(n, w, other) for (n, w, _), other in zip(mine, others, strict=True)]
+            rival = str(labels[order[1]])
+        decision = place._replace(label=chosen, probability=float(chances[label]))
+        if rival is not None:
+            evidence = _merged(mine)
+            margin = sum(e.difference for e in evidence)
+            decision = decision._replace(runner_up=rival, margin=margin, evidence=evidence)
+        yield decision if given[label] else _reversed(decision)
 
 
 def _top(values: Floats, count: int) -> list[int]:

@@ -1,7 +1,7 @@
 """The task `classify`: labels for a whole text, or for a pair of texts."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
@@ -15,6 +15,7 @@ from spanwright.errors import SpanwrightError, counted, whole_number
 from spanwright.explanation import Decision, Evidence, Strongest
 from spanwright.features.conditions import Conditions
 from spanwright.features.templates import Functions
+from spanwright.learn.choice.odds import Odds
 from spanwright.modelfile import Folder, require, strings
 from spanwright.tasks.base import Alternative, Annotator, Lists
 from spanwright.tasks.batch import Batch
@@ -49,35 +50,35 @@ class TextAnnotator(Annotator):
 
 
 @dataclass(eq=False)
-class Classifier(TextAnnotator):
-    kind = "classify"
+class ScoringClassifier(TextAnnotator):
+    """Whatever gives each label a logit."""
 
     layer: str
     labels: list[Any]  # As they were given: strings, numbers or truth values
-    features: TextFeatures
-    chooser: Chooser
     info: dict[str, Any]
-    ranked: int = 0  # How many of the likeliest labels to add to a Doc's `meta`
-
-    def __post_init__(self) -> None:
-        self.functions = self.features.reader.recipe.functions
+    ranked: int = field(default=0, kw_only=True)  # The likeliest labels to add to a Doc's `meta`
 
     @property
-    def fields(self) -> tuple[str, ...]:
-        return self.features.reader.fields
+    @abstractmethod
+    def odds(self) -> Odds: ...
+
+    @abstractmethod
+    def logits(
+        self, items: Sequence[Text], shared: dict[object, Any] | None = None
+    ) -> Iterator[Floats]:
+        """(items, K), some items at a time. `shared` is their batch's."""
+
+    @abstractmethod
+    def decisions(self, item: Text, about: Decision) -> Iterator[Decision]:
+        """See `decided`."""
 
     @property
     def multiple(self) -> bool:
-        return self.chooser.multiple
+        return self.odds.thresholds is not None
 
     @cached_property
     def _names(self) -> np.ndarray:
         return np.array(self.labels, object)
-
-    def reading(self, fields: tuple[str, ...], offsets: str | None) -> Self:
-        return (
-            replace(self, features=self.features.reading(self._fields(fields))) if fields else self
-        )
 
     def using(self, **changes: Any) -> Self:
         ranked = whole_number("nbest", changes.pop("nbest", self.ranked), 0)
@@ -85,21 +86,19 @@ class Classifier(TextAnnotator):
 
     def _listed(self, logits: Floats, *tables: np.ndarray) -> list[list[list[Any]]]:
         """Each item's labels, the likeliest first, and their values in each table."""
-        items, labels = self.chooser.odds.decide(logits).nonzero()
+        items, labels = self.odds.decide(logits).nonzero()
         labels = labels[np.lexsort((-logits[items, labels], items))]
         bounds = items.searchsorted(np.arange(len(logits) + 1))
         columns = self._names[labels], *(table[items, labels] for table in tables)
         return [unflatten(column.tolist(), bounds) for column in columns]
 
-    def _logits(self, bags: Any) -> Floats:
-        found = list(map(self.chooser.logits, bags)) or [
-            np.zeros((0, len(self.labels)), np.float32)
-        ]
+    def _joined(self, chunks: Iterator[Floats]) -> Floats:
+        found = list(chunks) or [np.zeros((0, len(self.labels)), np.float32)]
         return found[0] if len(found) == 1 else np.concatenate(found)
 
     def choose(self, items: Sequence[Text]) -> list[Any]:
         chosen: list[Any] = []
-        for logits in map(self.chooser.logits, self.features.bags(items)):
+        for logits in self.logits(items):
             if self.multiple:
                 chosen += self._listed(logits)[0]
             else:
@@ -107,8 +106,7 @@ class Classifier(TextAnnotator):
         return chosen
 
     def marginals(self, given: Lists) -> Any:
-        bags = self.features.bags(given.only_items(self.task))
-        return self.chooser.odds.probabilities(self._logits(bags))
+        return self.odds.probabilities(self._joined(self.logits(given.only_items(self.task))))
 
     def _ranking(self, chances: Floats, n: int) -> list[list[Alternative]]:
         best = np.argsort(-chances, axis=1, kind="stable")[:, :n]
@@ -121,11 +119,8 @@ class Classifier(TextAnnotator):
         return self._ranking(self.marginals(given), whole_number("n", n, 1))
 
     def annotate(self, batch: Batch, layer: str) -> None:
-        key = id(self.features.bagger), self.fields  # Layers that were trained together share it.
-        if key not in batch.shared:
-            batch.shared[key] = list(self.features.bags(batch.docs))
-        logits = self._logits(batch.shared[key])
-        chances = self.chooser.odds.probabilities(logits)
+        logits = self._joined(self.logits(batch.docs, batch.shared))
+        chances = self.odds.probabilities(logits)
         if self.multiple:
             labels, sure = self._listed(logits, chances)
         else:
@@ -138,9 +133,55 @@ class Classifier(TextAnnotator):
             doc.meta[f"{layer}_nbest"] = [alternative._asdict() for alternative in some]
 
     def explain(self, batch: Batch, layer: str, rival: str | None = None) -> list[Decision]:
-        (bags,), (doc,) = self.features.bags(batch.docs), batch.docs
-        place = Decision(layer, doc.text, 0, len(doc.text), "", 0.0, rival, None, [])
-        return list(self.chooser.decisions(bags, 0, self.labels, self.features.name, place))
+        (doc,) = batch.docs
+        about = Decision(layer, doc.text, 0, len(doc.text), "", 0.0, rival, None, [])
+        return list(self.decisions(doc, about))
+
+
+def stored_labels(record: dict[str, Any]) -> list[Any]:
+    labels = modelfile.field(record, "labels", list)
+    require(
+        0 < len(labels) <= MAX_LABELS and all(isinstance(x, Label) for x in labels), "bad labels"
+    )
+    return labels
+
+
+@dataclass(eq=False)
+class Classifier(ScoringClassifier):
+    kind = "classify"
+
+    features: TextFeatures
+    chooser: Chooser
+
+    def __post_init__(self) -> None:
+        self.functions = self.features.reader.recipe.functions
+
+    @property
+    def fields(self) -> tuple[str, ...]:
+        return self.features.reader.fields
+
+    @property
+    def odds(self) -> Odds:
+        return self.chooser.odds
+
+    def reading(self, fields: tuple[str, ...], offsets: str | None) -> Self:
+        return (
+            replace(self, features=self.features.reading(self._fields(fields))) if fields else self
+        )
+
+    def logits(
+        self, items: Sequence[Text], shared: dict[object, Any] | None = None
+    ) -> Iterator[Floats]:
+        if shared is None:
+            return map(self.chooser.logits, self.features.bags(items))
+        key = id(self.features.bagger), self.fields  # Layers that were trained together share it.
+        if key not in shared:
+            shared[key] = list(self.features.bags(items))
+        return map(self.chooser.logits, shared[key])
+
+    def decisions(self, item: Text, about: Decision) -> Iterator[Decision]:
+        (bags,) = self.features.bags([item])
+        return self.chooser.decisions(bags, 0, self.labels, self.features.name, about)
 
     def strongest(self, layer: str, top: int) -> list[Strongest]:
         bagger, labels = self.features.bagger, dict(enumerate(map(str, self.labels)))
@@ -158,21 +199,14 @@ class Classifier(TextAnnotator):
 
     @classmethod
     def load(cls, record: dict[str, Any], folder: Folder, functions: Functions, where: str) -> Self:
-        labels, number = (
-            modelfile.field(record, "labels", list),
-            modelfile.field(record, "features", int),
-        )
-        require(
-            0 < len(labels) <= MAX_LABELS and all(isinstance(x, Label) for x in labels),
-            "bad labels",
-        )
+        labels, number = stored_labels(record), modelfile.field(record, "features", int)
         features = folder.get_shared(number, TextFeatures.load, functions, where)
         chooser = Chooser.load(record, folder, len(features.bagger.scales), len(labels))
         layer, info = (
             modelfile.field(record, "layer", str),
             modelfile.field(record, "training", dict),
         )
-        return cls(layer, labels, features, chooser, info)
+        return cls(layer, labels, info, features, chooser)
 
 
 @dataclass(eq=False)

@@ -16,6 +16,7 @@ from spanwright.features.scorer import Scorer
 from spanwright.schemes import TokenSpan
 from spanwright.tasks.batch import Batch
 from spanwright.tasks.network import Inputs, Scores
+from spanwright.tasks.neural_scorer import NeuralScorer, NeuralTerms
 
 if TYPE_CHECKING:
     from spanwright.tasks.sequence import SequenceAnnotator
@@ -53,10 +54,12 @@ class _ListedTerms:
             yield name if value == 1 else f"{name} × {value:g}", weights.astype(np.float32)
 
 
-Terms = _Terms | _ListedTerms
+Terms = _Terms | _ListedTerms | NeuralTerms
 
 
-def _terms(scorer: Scorer | ListedScorer, inputs: Inputs) -> Terms:
+def _terms(scorer: Scorer | ListedScorer | NeuralScorer, inputs: Inputs) -> Terms:
+    if isinstance(scorer, NeuralScorer):
+        return NeuralTerms(scorer, inputs.tokens, inputs.bounds)
     if isinstance(scorer, ListedScorer):
         return _ListedTerms(scorer, scorer.read(inputs.tokens))
     return _Terms(scorer, inputs)
@@ -248,6 +251,8 @@ def _evidence(
 
 def strongest(annotator: "SequenceAnnotator", layer: str, top: int) -> list[Strongest]:
     scorer = annotator.model.scorer
+    if isinstance(scorer, NeuralScorer):
+        return []
     if isinstance(scorer, ListedScorer):
         weights, name = scorer.to_array(), scorer.name
     else:

@@ -18,6 +18,7 @@ from spanwright.features.scorer import Scorer
 from spanwright.features.templates import Functions
 from spanwright.modelfile import Folder, field, require
 from spanwright.strings import Strings
+from spanwright.tasks.neural_scorer import NeuralScorer, SharedNet
 
 MAX_LABELS = 2048
 MAX_PAIRWISE_LABELS = 200  # With trigrams, or transitions that depend on the input
@@ -56,7 +57,7 @@ class Scores(NamedTuple):
 class Layer:
     """One chain of labels."""
 
-    scorer: Scorer | ListedScorer
+    scorer: Scorer | ListedScorer | NeuralScorer
     transitions: Floats
     local: bool = False  # A MEMM
     pair_scorer: Scorer | None = None
@@ -152,12 +153,11 @@ class Network:
         )
 
     def save(self, folder: Folder) -> None:
+        layers = []
         for number, layer in enumerate(self.layers):
-            own = folder.folder(number)
-            if isinstance(layer.scorer, ListedScorer):
-                layer.scorer.save(own)
-            else:
-                store.save_scorer(layer.scorer, own)
+            own, has_trigrams = folder.folder(number), layer.trigrams is not None
+            about = {"labels": layer.chain.size, "local": layer.local, "trigrams": has_trigrams}
+            layers.append(about | _save_scorer(layer.scorer, own))
             own.put("transitions.f32", layer.transitions)
             if layer.pair_scorer:
                 store.save_scorer(layer.pair_scorer, own.folder("pairs"))
@@ -165,15 +165,6 @@ class Network:
                 own.put("trigrams.f32", layer.trigrams)
         for number, tie in enumerate(self.ties):
             folder.put(f"ties{number}.f32", tie)
-        layers = [
-            {
-                "labels": layer.chain.size,
-                "local": layer.local,
-                "trigrams": layer.trigrams is not None,
-                **({"listed": True} if isinstance(layer.scorer, ListedScorer) else {}),
-            }
-            for layer in self.layers
-        ]
         record = {**self.recipe.save(folder, self.probes), "layers": layers, "ties": len(self.ties)}
         folder.put_json("network.json", record)
 
@@ -187,9 +178,7 @@ class Network:
             require(0 < size <= (MAX_PAIRWISE_LABELS if is_pairwise else MAX_LABELS), "bad size")
             layers.append(
                 Layer(
-                    ListedScorer.load(own, size, where)
-                    if about.get("listed")
-                    else store.load_scorer(recipe.plan, own, size),
+                    _load_scorer(about, recipe, own, size, where),
                     own.get_scores("transitions", size + 1, size + 1, forbidding=True),
                     field(about, "local", bool),
                     store.load_scorer(recipe.pair_plan, own.folder("pairs"), size**2)
@@ -201,12 +190,37 @@ class Network:
                 )
             )
         sizes = [layer.chain.size for layer in (*layers, layers[-1])]
-        require(field(record, "ties", int) in (len(layers) - 1, len(layers)), "the ties are wrong")
+        tied = (
+            (0,) if isinstance(layers[0].scorer, NeuralScorer) else (len(layers) - 1, len(layers))
+        )
+        require(field(record, "ties", int) in tied, "the ties are wrong")
         ties = [folder.get_scores(f"ties{n}", *sizes[n : n + 2]) for n in range(record["ties"])]
         probes = list(
             dict.fromkeys(word for words in record["functions"].values() for word in words)
         )
         return cls(recipe, layers, ties, Strings.of(probes))
+
+
+def _save_scorer(scorer: Scorer | ListedScorer | NeuralScorer, folder: Folder) -> dict[str, int]:
+    if isinstance(scorer, NeuralScorer):
+        return {"net": scorer.shared.save(folder), "head": scorer.place}
+    if isinstance(scorer, ListedScorer):
+        scorer.save(folder)
+        return {"listed": True}
+    store.save_scorer(scorer, folder)
+    return {}
+
+
+def _load_scorer(
+    about: dict[str, int], recipe: Recipe, folder: Folder, size: int, where: str
+) -> Scorer | ListedScorer | NeuralScorer:
+    if "net" in about:
+        shared = SharedNet.load(field(about, "net", int), folder, where)
+        shared.check(about["head"], "chain", size)
+        return NeuralScorer(shared, about["head"])
+    if about.get("listed"):
+        return ListedScorer.load(folder, size, where)
+    return store.load_scorer(recipe.plan, folder, size)
 
 
 def skip_edges(words: Strings, doc_bounds: Ints) -> Ints:

@@ -1,7 +1,9 @@
 """The task `sense`: a label for a word in its context, from a classifier for that word."""
 
+import dataclasses
+from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from itertools import pairwise
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -23,6 +25,7 @@ from spanwright.tasks.contexts import ContextReader
 from spanwright.tasks.marked import Marked, Uses, from_docs, from_items
 from spanwright.tasks.marks import Pointer
 from spanwright.tasks.network import Inputs
+from spanwright.tasks.targets import Targets
 from spanwright.tokenizer import Tokenizer
 
 _SHOWN_WORDS = 20
@@ -40,23 +43,33 @@ class Found(NamedTuple):
 
 
 @dataclass(eq=False)
-class SenseChooser(Annotator):
-    task = kind = "sense"
+class Senses(Annotator):
+    """Whatever gives each sense of a word's use a logit."""
+
+    task = "sense"
     default_layer: ClassVar[str] = "senses"
 
     layer: str
-    reader: ContextReader
-    bagger: Bagger
-    chooser: Chooser
     info: dict[str, Any]
+    _: KW_ONLY
     only: str | None = None  # The one word whose strongest features to show
     unit: str | None = None  # What the offsets of marked words count
+    targets: Targets = dataclasses.field(init=False)
+    columns: list[str] = dataclasses.field(init=False)
 
     def __post_init__(self) -> None:
-        self.targets, tagger = self.reader.targets, self.reader.tagger
-        self.columns = self.reader.recipe.columns
-        self.functions = {**self.reader.recipe.functions, **(tagger.functions if tagger else {})}
         self.labels = sorted(set(self.targets.table[self.targets.allowed].tolist()), key=str)
+
+    @abstractmethod
+    def logits(self, uses: Uses) -> Iterator[Floats]:
+        """(uses, K), some uses at a time. There is at least one."""
+
+    @abstractmethod
+    def probabilities(self, logits: Floats) -> Floats: ...
+
+    @abstractmethod
+    def decisions(self, uses: Uses, places: Iterable[Decision]) -> Iterator[Decision]:
+        """Each use's place, with the rest filled in."""
 
     def using(self, **changes: Any) -> Self:
         word = changes.pop("word", self.only)
@@ -71,18 +84,11 @@ class SenseChooser(Annotator):
     def reading(self, fields: tuple[str, ...], offsets: str | None) -> Self:
         return replace(self, unit=offsets)
 
-    def _bags(self, uses: Uses) -> Iterator[Bags]:
-        passages = self.reader.passages([uses])
-        for first, last in runs(passages.items, _CHUNK):
-            yield self.bagger.bags(passages.part(first, last))
-
     def chances(self, uses: Uses | None) -> Floats:
         """(uses, K)"""
-        logits = (
-            list(map(self.chooser.logits, self._bags(uses))) if uses and len(uses.focus) else []
-        )
+        logits = self.logits(uses) if uses and len(uses.focus) else ()
         empty = np.zeros((0, self.targets.table.shape[1]), np.float32)
-        return self.chooser.odds.probabilities(np.concatenate([empty, *logits]))
+        return self.probabilities(np.concatenate([empty, *logits]))
 
     # Marked words
 
@@ -159,6 +165,46 @@ class SenseChooser(Annotator):
         """The names of a word's senses, by column."""
         return list(self.targets.table[group])
 
+    def explain(self, batch: Batch, layer: str) -> list[Decision]:
+        found, text = self.find(batch), batch.docs[0].text
+        places = [
+            Decision(layer, text[start:end], start, end, "", 0.0, None, None, [])
+            for start, end in found.offsets.tolist()
+        ]
+        return list(self.decisions(found.uses, places)) if places else []
+
+    def explain_marked(self, marked: Marked, rival: str) -> list[Decision]:
+        """The sense of one marked word, against a rival that the word may have."""
+        (uses, _), word = marked.uses(self.targets.numbers), marked.words[0][0]
+        place = Decision(self.layer, word, 0, len(word), "", 0.0, rival, None, [])
+        return list(self.decisions(uses, [place])) if len(uses.focus) else []
+
+
+@dataclass(eq=False)
+class SenseChooser(Senses):
+    kind = "sense"
+
+    reader: ContextReader
+    bagger: Bagger
+    chooser: Chooser
+
+    def __post_init__(self) -> None:
+        self.targets, tagger = self.reader.targets, self.reader.tagger
+        self.columns = self.reader.recipe.columns
+        self.functions = {**self.reader.recipe.functions, **(tagger.functions if tagger else {})}
+        super().__post_init__()
+
+    def _bags(self, uses: Uses) -> Iterator[Bags]:
+        passages = self.reader.passages([uses])
+        for first, last in runs(passages.items, _CHUNK):
+            yield self.bagger.bags(passages.part(first, last))
+
+    def logits(self, uses: Uses) -> Iterator[Floats]:
+        return map(self.chooser.logits, self._bags(uses))
+
+    def probabilities(self, logits: Floats) -> Floats:
+        return self.chooser.odds.probabilities(logits)
+
     def leaning(self, group: int, word: str) -> Floats | None:
         """What the word's own form adds to each logit."""
         return None
@@ -174,26 +220,13 @@ class SenseChooser(Annotator):
 
         return name
 
-    def explain(self, batch: Batch, layer: str) -> list[Decision]:
-        found, text, decisions = self.find(batch), batch.docs[0].text, list[Decision]()
-        places = zip(found.uses.groups.tolist(), found.offsets.tolist(), strict=True)
-        for bags in self._bags(found.uses) if len(found.offsets) else ():
-            for item, (group, (start, end)) in zip(range(len(bags.groups)), places, strict=False):
-                place = Decision(layer, text[start:end], start, end, "", 0.0, None, None, [])
+    def decisions(self, uses: Uses, places: Iterable[Decision]) -> Iterator[Decision]:
+        waiting = zip(uses.groups.tolist(), places, strict=True)
+        for bags in self._bags(uses):
+            for item, (group, place) in zip(range(len(bags.groups)), waiting, strict=False):
                 senses = self.shown(group, place.text)
                 name, leaning = self._namer(group), self.leaning(group, place.text)
-                decisions += self.chooser.decisions(bags, item, senses, name, place, leaning)
-        return decisions
-
-    def explain_marked(self, marked: Marked, rival: str) -> list[Decision]:
-        """The sense of one marked word, against a rival that the word may have."""
-        uses, _ = marked.uses(self.targets.numbers)
-        if not len(uses.focus):
-            return []
-        (bags,), group, word = self._bags(uses), int(uses.groups[0]), marked.words[0][0]
-        place = Decision(self.layer, word, 0, len(word), "", 0.0, rival, None, [])
-        senses, name = self.shown(group, word), self._namer(group)
-        return list(self.chooser.decisions(bags, 0, senses, name, place, self.leaning(group, word)))
+                yield from self.chooser.decisions(bags, item, senses, name, place, leaning)
 
     def strongest(self, layer: str, top: int) -> list[Strongest]:
         """For the commonest words with several senses, or for the `only` one."""
@@ -235,4 +268,4 @@ class SenseChooser(Annotator):
             not chooser.multiple and isinstance(info["column"], str | None),
             "the settings are wrong",
         )
-        return cls(field(record, "layer", str), reader, bagger, chooser, info)
+        return cls(field(record, "layer", str), info, reader, bagger, chooser)

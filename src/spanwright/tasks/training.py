@@ -16,7 +16,9 @@ from spanwright.learn import LEARNERS
 from spanwright.learn.graph import Skips, graph_crf
 from spanwright.learn.linear import Items
 from spanwright.learn.problem import UNKNOWN, Features, Fit, Problem, Settings
+from spanwright.neural.design import Design
 from spanwright.strings import Strings
+from spanwright.tasks import neural_training
 from spanwright.tasks.calibration import calibrated
 from spanwright.tasks.corpus import Corpus
 from spanwright.tasks.lexicon import Lexicon
@@ -25,6 +27,8 @@ from spanwright.tasks.sequence import SequenceAnnotator
 from spanwright.weights import MAX_WEIGHT_BYTES, Weights, dense_width
 
 _PROBES = 50
+_NEURAL_TEMPERATURES = 1.2, 1.3
+_Trained = tuple[list[Layer], list[Floats], int]  # With their ties, and the passes
 
 
 @dataclass
@@ -45,6 +49,7 @@ class Job:
     skip_chain: bool = False
     start: SequenceAnnotator | None = None
     dictionary: Mapping[str, Sequence[str]] | None = None
+    design: Design | None = None  # Of a neural learner
 
 
 def train(job: Job) -> list[SequenceAnnotator]:
@@ -60,29 +65,20 @@ def train(job: Job) -> list[SequenceAnnotator]:
             f"there are {len(most):,} different labels, such as {', '.join(most[-3:])}, "
             f"but the limit is {limit:,}. If this is the wrong column, use --label."
         )
-    found, pairs, fits = _learn(job, golds, states)
-    layers = [
-        Layer(
-            _scorer(job.recipe.plan, found, fit, len(names), job.start, names),
-            fit.transitions, fit.local, trigrams=fit.trigrams,
-        )
-        for fit, names in zip(fits, states, strict=True)
-    ]  # fmt: skip
-    if pairs and job.recipe.pair_plan and (weights := fits[0].pair_weights) is not None:
-        layers[0].pair_scorer = _scorer(
-            job.recipe.pair_plan, pairs, replace(fits[0], weights=weights), len(most) ** 2
-        )
+    layers, ties, passes = (_neural if job.design else _linear)(job, golds, states)
     corpus = job.goals[0].corpus
     positions, words = corpus.types.only(0).distinct()
     probes = words.take(slice(None, None, 1 + len(words.offsets) // _PROBES))
-    network, annotators = Network(job.recipe, layers, fits[-1].ties, probes), []
+    network, annotators = Network(job.recipe, layers, ties, probes), []
     for place, (goal, gold, names) in enumerate(zip(job.goals, golds, states, strict=True)):
         lexicon = Lexicon.count(words, positions[corpus.tokens], gold)
         if job.start:
             lexicon = lexicon.extended(job.start.lexicon, _places(job.start.states, names))
-        info = about(job.learner, job.settings, goal.corpus, fits[place].passes)
+        info = about(job.learner, job.settings, goal.corpus, passes)
+        info |= job.design.info() if job.design else {}
         layer = (goal.kind.task == "tag" and goal.corpus.layer) or goal.kind.default_layer
-        temperature = LEARNERS[job.learner].temperatures[goal.kind.task == "spans"]
+        usual = _NEURAL_TEMPERATURES if job.design else LEARNERS[job.learner].temperatures
+        temperature = usual[goal.kind.task == "spans"]
         annotator = goal.kind(
             job.start.layer if job.start else layer,
             names,
@@ -95,6 +91,33 @@ def train(job: Job) -> list[SequenceAnnotator]:
         annotator.decoding = job.start.decoding if job.start else annotator.decoding
         annotators.append(calibrated(annotator, goal.dev) if goal.dev else annotator)
     return annotators
+
+
+def _linear(job: Job, golds: Sequence[Ids], states: Sequence[list[str]]) -> _Trained:
+    found, pairs, fits = _learn(job, golds, states)
+    layers = [
+        Layer(
+            _scorer(job.recipe.plan, found, fit, len(names), job.start, names),
+            fit.transitions, fit.local, trigrams=fit.trigrams,
+        )
+        for fit, names in zip(fits, states, strict=True)
+    ]  # fmt: skip
+    if pairs and job.recipe.pair_plan and (weights := fits[0].pair_weights) is not None:
+        layers[0].pair_scorer = _scorer(
+            job.recipe.pair_plan, pairs, replace(fits[0], weights=weights), len(states[0]) ** 2
+        )
+    return layers, fits[-1].ties, fits[-1].passes
+
+
+def _neural(job: Job, golds: Sequence[Ids], states: Sequence[list[str]]) -> _Trained:
+    assert job.design
+    goals = [
+        neural_training.Goal(goal.kind.allowed(names), gold, _judge(goal, names))
+        for goal, gold, names in zip(job.goals, golds, states, strict=True)
+    ]
+    corpus, dev = job.goals[0].corpus, job.goals[0].dev
+    layers, passes = neural_training.learn(job.design, job.settings, corpus, dev, goals)
+    return layers, [], passes
 
 
 def about(learner: str, settings: Settings, corpus: Corpus, passes: int) -> dict[str, Any]:

@@ -129,6 +129,20 @@ def learn(problem: Problem, learner: Learner, keys: Ints, settings: Settings) ->
     tried = np.concatenate(
         [none, *(_try(problem, learner, *split, settings) for split in splits)], 1
     )
+    odds, value, score = calibrated(problem, learner, chosen, items, tried)
+    return Learned(fit(problem, learner, chosen, value, settings), odds, value, score, len(dev) > 0)
+
+
+class Calibrated(NamedTuple):
+    odds: Odds
+    setting: float
+    score: float | None
+
+
+def calibrated(
+    problem: Problem, learner: Learner, chosen: Ints, items: Ints, tried: Floats
+) -> Calibrated:
+    """The best of the learner's tries, by their scores for `items` after training on `chosen`."""
     gold, allowed = problem.gold(items), problem.allowed[problem.bags.groups[items]]
     known = gold.any(axis=1) | problem.multiple  # A dev label may be one that training lacks.
     trials = [HeldOut(scores[known], gold[known], allowed[known]) for scores in tried]
@@ -147,4 +161,4 @@ def learn(problem: Problem, learner: Learner, keys: Ints, settings: Settings) ->
     given = odds.decide(odds.logits(tried[best], allowed))
     size = given.sum() + (gold.sum() if problem.multiple else len(gold))
     score = float(200 * (given & gold).sum() / size) if size else None
-    return Learned(fit(problem, learner, chosen, value, settings), odds, value, score, len(dev) > 0)
+    return Calibrated(odds, value, score)

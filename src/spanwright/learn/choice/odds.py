@@ -38,6 +38,12 @@ class Odds:
         logits: Floats = scores * self.slopes + self.shifts
         return logits if allowed is None else np.where(allowed, logits, np.float32(-np.inf))
 
+    def terms(self, scores: Floats) -> Floats:
+        """Rows that sum to one item's scores, as rows that sum to its logits."""
+        terms: Floats = scores * self.slopes
+        terms[0] += self.shifts
+        return terms
+
     def probabilities(self, logits: Floats) -> Floats:
         is_single = self.thresholds is None
         found: Floats = np.exp(

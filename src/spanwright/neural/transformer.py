@@ -1,0 +1,195 @@
+"""A pretrained transformer as an encoder.
+
+Each word is split into pieces on its own, so pieces and words always align. A sequence that is
+too long is read in windows that overlap, and each piece comes from the one that it is deepest in.
+"""
+
+import unicodedata
+from itertools import chain, pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from tokenizers import Tokenizer
+from torch import Tensor, nn
+from torch.utils.checkpoint import checkpoint
+from transformers import AutoConfig, AutoModel, AutoTokenizer
+
+from spanwright.arrays import Ints, bounds_of, ranges
+from spanwright.errors import ModelError
+from spanwright.modelfile import Folder, field, require
+from spanwright.neural import hub
+from spanwright.neural.design import ENCODER, Design
+from spanwright.neural.encoder import Encoded, Encoder, Plan, mask_of
+from spanwright.neural.hardware import device, precision, tensor
+from spanwright.neural.sequences import BETWEEN, Sequences, by_length
+
+MAX_WINDOW = 512  # Pieces, with the marks
+_OVERLAP = 4  # Windows share one piece in so many.
+_AT_ONCE = 4096  # Pieces. Past this, training recomputes what it would otherwise keep.
+_MAX_LAYERS = 200
+
+
+class Marks(NamedTuple):
+    """The special pieces"""
+
+    before: list[int]
+    between: list[int]
+    after: list[int]
+    hidden: list[int]
+    padding: list[int]
+
+    @classmethod
+    def of(cls, tokenizer: Any) -> "Marks":
+        """See where the tokenizer puts them in a pair."""
+        pair = tokenizer("a", "a")
+        ids, sides = pair["input_ids"], pair.sequence_ids()
+        starts = sides.index(0), sides.index(1)
+        ends = [start + sides.count(side) for side, start in enumerate(starts)]
+        blanks = tokenizer.mask_token_id, tokenizer.unk_token_id, tokenizer.pad_token_id, 0
+        hidden = [next(x for x in blanks if x is not None)]
+        between = ids[ends[0] : starts[1]] or hidden
+        return cls(ids[: starts[0]], between, ids[ends[1] :], hidden, [tokenizer.pad_token_id or 0])
+
+
+class _Known(NamedTuple):
+    pieces: Ints
+    bounds: Ints  # Of each word's pieces
+    parts_pair: np.ndarray
+
+
+def windows(sizes: Ints, room: int) -> Ints:
+    """For sequences that lie end to end: each window's start and end, then those of its share."""
+    found, step = [], room - room // _OVERLAP
+    for first, size in zip(bounds_of(sizes).tolist(), sizes.tolist(), strict=False):
+        starts = [*range(first, first + size - room, step), first + max(0, size - room)]
+        cuts = [
+            first,
+            *((a + room + b) // 2 for a, b in pairwise(starts)),
+            first + size,
+        ]
+        found += [(a, a + min(room, size), *cuts[n : n + 2]) for n, a in enumerate(starts)]
+    return np.array(found, np.int64)
+
+
+class Transformer(Encoder):
+    kind, splits_words = "transformer", True
+    plan = Plan(rate=5e-5, head_rate=1e-3, batch=640, passes=3, fewest_steps=150)
+
+    def __init__(self, body: Any, tokenizer: Tokenizer, marks: Marks, window: int) -> None:
+        super().__init__()
+        self.body, self.tokenizer, self.marks, self.window = body, tokenizer, marks, window
+        self.width, self.dropout = int(body.config.hidden_size), nn.Dropout(0.1)
+        self.room = window - len(marks.before) - len(marks.after)
+        self.has_sides = getattr(body.config, "type_vocab_size", 0) > 1
+        tokenizer.no_padding()
+        tokenizer.no_truncation()
+        tokenizer.encode_special_tokens = True  # "[SEP]" in a text is text.
+
+    @classmethod
+    def of(cls, design: Design, examples: Sequences) -> "Transformer":
+        name = design.encoder or ENCODER
+        config, tokenizer = hub.fetch(AutoConfig, name), hub.fetch(AutoTokenizer, name)
+        if config.is_encoder_decoder or not tokenizer.is_fast or hasattr(config, "vision_config"):
+            raise ModelError(
+                f"{name}: this is not an encoder of text with a tokenizer.json. Choose one like "
+                f"BERT, such as {ENCODER}."
+            )
+        body = hub.fetch(AutoModel, name, dtype=torch.float32)
+        body.requires_grad_(not design.freeze)
+        body.get_input_embeddings().requires_grad_(False)  # Most of its rows are never met.
+        positions = getattr(config, "max_position_embeddings", MAX_WINDOW + 2) - 2
+        window = min(MAX_WINDOW, tokenizer.model_max_length, positions)
+        return cls(
+            body,
+            Tokenizer.from_str(tokenizer.backend_tokenizer.to_str()),
+            Marks.of(tokenizer),
+            window,
+        )
+
+    def look_up(self, types: list[str]) -> tuple[_Known, Ints]:
+        """A word is split as it would be after a space."""
+        texts = [" " + unicodedata.normalize("NFC", word) for word in types]
+        texts = [text.encode(errors="replace").decode() for text in texts]  # Lone surrogates
+        split = self.tokenizer.encode_batch_fast(texts, add_special_tokens=False)
+        pieces = [
+            self.marks.between if word == BETWEEN else (word and found.ids) or self.marks.hidden
+            for word, found in zip(types, split, strict=True)
+        ]
+        bounds, flat = bounds_of(map(len, pieces)), np.fromiter(chain(*pieces), np.int64)
+        return _Known(flat, bounds, np.array([x == BETWEEN for x in types])), np.diff(bounds)
+
+    def forward(self, batch: Sequences, known: _Known) -> Encoded:
+        counts = known.bounds[batch.tokens + 1] - known.bounds[batch.tokens]
+        pieces, firsts = known.pieces[ranges(known.bounds[batch.tokens], counts)], bounds_of(counts)
+        sizes, passed = np.diff(firsts[batch.bounds]), bounds_of(known.parts_pair[batch.tokens])
+        sides = (passed[:-1] > passed[batch.bounds[:-1]].repeat(batch.lengths)).repeat(counts)
+        found, places, spans = [], [], windows(sizes, self.room)
+        for chosen in by_length(spans[:, 1] - spans[:, 0], _AT_ONCE):
+            given = pieces, sides, spans[chosen]
+            is_large = self.training and len(pieces) > _AT_ONCE
+            found.append(
+                checkpoint(self._read, *given, use_reentrant=False)
+                if is_large
+                else self._read(*given)
+            )
+            places.append(ranges(spans[chosen, 2], spans[chosen, 3] - spans[chosen, 2]))
+        order = tensor(np.concatenate(places).argsort())
+        vectors = self.dropout(torch.cat(found).index_select(0, order))
+        return Encoded(batch, vectors.index_select(0, tensor(firsts[:-1])), vectors, sizes)
+
+    def _read(self, pieces: Ints, sides: np.ndarray, spans: Ints) -> Tensor:
+        """The vectors of the pieces that some windows give."""
+        (starts, ends, first, last), before, after = spans.T, self.marks.before, self.marks.after
+        mask = mask_of(ends - starts + len(before) + len(after))
+        ids, types = np.full(mask.shape, self.marks.padding[0]), np.zeros(mask.shape, np.int64)
+        for row, (start, end) in enumerate(zip(starts.tolist(), ends.tolist(), strict=True)):
+            ids[row, mask[row]] = [*before, *pieces[start:end].tolist(), *after]
+            types[row, len(before) :] = sides[end - 1]
+            types[row, len(before) : len(before) + end - start] = sides[start:end]
+        more = {"token_type_ids": tensor(types)} if self.has_sides else {}
+        is_mixed = self.body.dtype != precision()
+        with torch.autocast(device().type, torch.bfloat16, enabled=is_mixed):
+            output = self.body(input_ids=tensor(ids), attention_mask=tensor(mask), **more)[0]
+        shifts = mask.shape[1] * np.arange(len(spans)) + len(before) - starts
+        kept: Tensor = output.flatten(0, 1).index_select(
+            0, tensor(ranges(first + shifts, last - first))
+        )
+        return kept.float()
+
+    def finish(self) -> None:
+        for parameter in self.body.parameters():
+            parameter.data = parameter.data.to(precision())
+
+    def save(self, folder: Folder) -> dict[str, Any]:
+        folder.put_bytes("tokenizer.json", self.tokenizer.to_str().encode())
+        config = _harmless(self.body.config.to_diff_dict())
+        return {"config": config, "marks": self.marks._asdict(), "window": self.window}
+
+    @classmethod
+    def load(cls, record: dict[str, Any], folder: Folder) -> "Transformer":
+        marks, window = Marks(**record["marks"]), field(record, "window", int)
+        text = folder.get_bytes("tokenizer.json").decode()
+        try:
+            with hub.quiet():
+                tokenizer = Tokenizer.from_str(text)
+                config = AutoConfig.for_model(**_harmless(field(record, "config", dict)))
+                require(config.num_hidden_layers <= _MAX_LAYERS, "there are too many layers")
+                body = AutoModel.from_config(config, trust_remote_code=False, dtype=torch.float32)  # type: ignore[no-untyped-call]
+        except Exception as error:  # Neither library has a kind of its own.
+            raise ValueError(error) from error
+        ids = [*chain(*marks), *tokenizer.get_vocab().values()]
+        require(all(type(x) is int and 0 <= x < config.vocab_size for x in ids), "bad pieces")
+        require(all(marks[3:]) and marks.between, "a mark is missing")
+        most = min(MAX_WINDOW, getattr(config, "max_position_embeddings", MAX_WINDOW + 2) - 2)
+        require(len(marks.before + marks.after) < window <= most, "the window is wrong")
+        return cls(body, tokenizer, marks, window)
+
+
+def _harmless(config: dict[str, Any]) -> dict[str, Any]:
+    """Without the settings that name a path, or code to fetch."""
+    return {
+        key: _harmless(value) if isinstance(value, dict) else value
+        for key, value in config.items()
+        if not any(x in str(key) for x in ("implementation", "auto_map", "name_or_path", "dtype"))
+    }

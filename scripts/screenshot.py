@@ -11,7 +11,7 @@ import spanwright as sw
 from spanwright.web.app import create_app
 from spanwright.web.server import running
 
-TEXT = "Maria Lopez founded a bakery in Chicago, and she sold it to Siemens in 2019."
+TEXT = "Maria Lopez founded a bakery in Chicago and sold it to Microsoft in 2019."
 TARGET = Path(__file__).parent.parent / "docs/workbench.png"
 
 with running(create_app(sw.load("en"))) as url, sync_playwright() as playwright:
@@ -23,4 +23,4 @@ with running(create_app(sw.load("en"))) as url, sync_playwright() as playwright:
     page.locator("mark[data-layer=spans]", has_text="Chicago").click()
     page.wait_for_selector(".decision")
     picture = Image.open(io.BytesIO(page.screenshot())).convert("RGB")
-    picture.quantize(method=Image.Quantize.MAXCOVERAGE).save(TARGET, optimize=True)
+    picture.quantize(method=Image.Quantize.MAXCOVERAGE, kmeans=1).save(TARGET, optimize=True)

@@ -118,9 +118,9 @@ def test_explaining_one_place_agrees_with_explaining_all(en):
     coref = sw.train("coref", EXAMPLES / "stories.conllu")
     for model in en, roles, coref:
         whole = model.explain(STORY).decisions
-        some = [x for x in whole if x.start < 32 and x.end > 29]
-        assert some
-        assert model.explain(STORY, at=(29, 32)).decisions == some
+        for start, end in whole[0][2:4], whole[-1][2:4]:
+            some = [x for x in whole if x.start < end and x.end > start]
+            assert model.explain(STORY, at=(start, end)).decisions == some
 
 
 def test_each_decision_on_the_page_has_its_reasons(en):

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from itertools import islice, pairwise, zip_longest
 
-from spanwright.doc import COREF, LINKS, Doc, Span
+from spanwright.doc import COREF, LINKS, Choice, Doc, Span
 from spanwright.drawing import svg
 from spanwright.drawing.layout import arcs_of, has_heads
 from spanwright.drawing.marks import Mark, described, direction, marked, paragraph, short
@@ -78,7 +78,7 @@ class _View:
         return [x for x in self.doc.spans_in(layer) if x.end <= len(self.text)][: self.limit]
 
     def classes(self) -> Iterator[str]:
-        choices = self.doc.choices or {"label": (self.doc.labels, None)}
+        choices = self.doc.choices or {"label": Choice(self.doc.labels, None)}
         for name, (label, sure) in choices.items():
             labels, chances = (x if isinstance(x, list) else [x] for x in (label, sure))
             chips = [

@@ -85,7 +85,7 @@ def arcs(sentence: Arcs, attributes: Attributes = _plain) -> Figure:
     if is_right_to_left("".join(sentence.words)):
         middles, ports = [width - x for x in middles], {key: -x for key, x in ports.items()}
     foot = _LINE + top * _ARC_LEVEL
-    parts = []
+    parts: list[str] = []
     # Higher arcs come first, so that no line is drawn over a lower one's label.
     for word, head in sorted(pairs, key=lambda pair: -levels.get(pair, top)):
         end = middles[word] + ports[word, word]

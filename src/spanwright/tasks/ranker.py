@@ -137,7 +137,7 @@ class Ranker(Annotator):
     def _terms(
         self, tagged: Tagged, menus: Menus, tokens: list[int]
     ) -> Iterator[tuple[Ints, list[str], Floats]]:
-        """For each of these tokens: its entries, the names of its terms, and what each adds to each."""
+        """For each token given: its entries, its terms' names, and what each adds to each."""
         keys = self.keys.of_types(tagged)
         features = self.features.of_tokens(tagged, np.arange(len(tagged.tokens)))
         own = self.inventory.hint_names

@@ -51,11 +51,12 @@ def test_docs_are_as_in_jsonl(client, en, written):
         ('{"texts": ["\\ud800"]}', 422, "texts[0]: "),
         ('{"texts": [], "model": "a.sw"}', 422, "model: Extra"),
         (json.dumps({"texts": [""] * 10_001}), 422, "over 10,000 items"),
+        (json.dumps({"texts": ["a" * 1_000_001]}), 422, "texts[0] has over 1,000,000 characters"),
         ("[" * 100_000, 400, "parsing the body"),
         (" " * (MAX_BYTES + 1), 413, "over 4,000,000 bytes"),
         ([b" " * 100_000] * 41, 413, "over 4,000,000 bytes"),  # In chunks, of no stated length
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_errors_are_clear_json(client, body, status, message):
     response = client.post(

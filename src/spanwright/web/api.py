@@ -12,6 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from spanwright.web.guards import MAX_BYTES
 
 MAX_TEXTS = 10_000
+MAX_CHARACTERS = 1_000_000  # Of one text, whose layers are all in memory at once
 THREADS = 4
 Records = Callable[[list[str]], Iterable[dict[str, Any]]]
 
@@ -28,10 +29,10 @@ async def answer(work: Callable[..., bytes], *arguments: object) -> Response:
 
 class Texts(BaseModel):
     model_config = ConfigDict(extra="forbid")
-    texts: list[Annotated[str, Field(max_length=MAX_BYTES)]] = Field(
+    texts: list[Annotated[str, Field(max_length=MAX_CHARACTERS)]] = Field(
         max_length=MAX_TEXTS,
         fail_fast=True,
-        description="Each is one document.",
+        description=f"Each is one document, of up to {MAX_CHARACTERS:,} characters.",
         examples=[["Maria Lopez flew to Berlin."]],
     )
 

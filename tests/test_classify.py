@@ -354,8 +354,7 @@ def test_tables_and_matrices_in_memory():
     assert (model.layers, model.labels) == (["p", "q"], [0, 1])
     assert [doc.text for doc in model.pipe(frame[["text"]])] == ["aa", "bb", "cc"]
     assert sw.train("classify", frame.text, np.eye(3, dtype=int)).predict(["cc"]) == [[2]]
-    with pytest.raises(sw.CorpusError, match="column of texts"):
-        sw.train("classify", frame)
+    assert sw.train("classify", frame, label="p").labels == ["x", "y"]
 
 
 def test_score_takes_the_gold_column_that_was_predicted(tmp_path):

@@ -10,7 +10,7 @@ from spanwright import formats
 from spanwright.doc import LABEL_NAMES, Doc
 from spanwright.errors import CorpusError, SpanwrightError, quoted
 from spanwright.files import PathLike, display_name
-from spanwright.formats import Reading
+from spanwright.formats import Reading, foreign
 
 Source = PathLike | Doc | Iterable[PathLike | Doc]
 _FILE_NAME = re.compile(r"-|\S*(/\S*|\.[A-Za-z]\w{1,5})")
@@ -26,8 +26,8 @@ def stream(
 ) -> Iterator[Doc]:
     """The Docs of a file, one at a time. '-' is standard input.
 
-    format       conll, conllu, jsonl, csv, tsv, fasttext, text or paragraphs; by default, what
-                 the file looks like
+    format       conll, conllu, jsonl, csv, tsv, fasttext, text, paragraphs, label-studio, doccano,
+                 prodigy or brat; by default, what the file looks like
     encoding     by default UTF-8
     offsets      what a span's offsets count: codepoints, utf16 or bytes
     text_column  the column or field that holds the text
@@ -64,7 +64,7 @@ def write(
     scheme  how columns spell spans: iob1, iob2, ioe1, ioe2, bioes or bilou
     label   for fasttext, the field of the labels
     """
-    rest = iter([docs] if isinstance(docs, Doc) else docs)
+    rest = foreign.opened([docs] if isinstance(docs, Doc) else docs)
     head = list(islice(rest, 1))
     usual = formats.usual_format(head[0]) if head and isinstance(head[0], Doc) else "jsonl"
     by_name = formats.format_of_name(path)
@@ -105,7 +105,9 @@ def _tokenised(docs: Iterator[Doc]) -> Iterator[Doc]:
 
 def labelled_docs(source: Source, options: Reading) -> Iterator[Doc]:
     """Docs that we may change, from any mix of paths and Docs. Only whole texts may be empty."""
-    if hasattr(source, "columns"):
+    if foreign.recognises(source):
+        source = [source]  # type: ignore[list-item]
+    elif hasattr(source, "columns"):
         raise CorpusError("give a table's column of texts, and then its column of labels.")
     single = isinstance(source, str | os.PathLike | Doc) or not isinstance(source, Iterable)
     for number, item in enumerate([source] if single else source):  # type: ignore[arg-type]
@@ -113,6 +115,8 @@ def labelled_docs(source: Source, options: Reading) -> Iterator[Doc]:
             docs: Iterable[Doc] = [item.copy()]
         elif isinstance(item, str | os.PathLike):
             docs = formats.read(item, options)
+        elif foreign.recognises(item):
+            docs = foreign.docs(item, options)
         else:
             raise CorpusError(
                 f"item {number} of the data is {quoted(item)}, but must be a path or a Doc. "
@@ -131,12 +135,14 @@ def raw_items(data: Any, options: Reading) -> Iterator[Doc | Sequence[str]]:
 
     A string alone is a path. In a list, the first strings tell whether they are paths or texts.
     """
-    single = isinstance(data, str | os.PathLike | Doc | bytes | Mapping)
+    single = isinstance(data, str | os.PathLike | Doc | bytes | Mapping) or foreign.recognises(data)
     rest = iter([data] if single or not isinstance(data, Iterable) else data)
     head = list(islice(rest, 100))
     are_paths = single or _are_paths([item for item in head if isinstance(item, str)])
     for number, item in enumerate(chain(head, rest)):
-        if isinstance(item, list | tuple):
+        if foreign.recognises(item):
+            yield from labelled_docs(item, options)
+        elif isinstance(item, list | tuple):
             yield item
         elif isinstance(item, str) and not are_paths:
             yield Doc(item)
@@ -153,6 +159,8 @@ def are_lists(data: object) -> bool:
     """Whether this is (sentences, labels), and perhaps columns."""
     if not isinstance(data, tuple | list) or len(data) not in (2, 3):
         return False
+    if foreign.recognises(data) or foreign.recognises(data[0]):  # Only pandas comes with labels.
+        return isinstance(data, tuple) and hasattr(data[0], "iloc")
     return not isinstance(data[0], str | os.PathLike | Doc)
 
 

@@ -42,18 +42,23 @@ def _through_codec(stack: ExitStack, path: PathLike, file: IO[bytes], mode: str)
     return stack.enter_context(codec(file, mode)) if codec else file
 
 
-def read_lines(path: PathLike, encoding: str | None = None) -> Iterator[str]:
-    """Stream a file's lines without their endings. '-' is standard input."""
+def read_lines(path: PathLike, encoding: str | None = None, exact: bool = False) -> Iterator[str]:
+    """Stream a file's lines without their endings. '-' is standard input.
+
+    `exact` lines, joined by "\\n", are the whole text, with any "\\r" and BOM.
+    """
     name, count, rest = display_name(path), 0, ""
     try:
         with ExitStack() as stack:
             raw = sys.stdin.buffer if path == "-" else stack.enter_context(Path(path).open("rb"))
             size = None if path == "-" else Path(path).stat().st_size or None
             binary = _through_codec(stack, path, raw, "rb")
-            text = io.TextIOWrapper(binary, encoding or "utf-8", "surrogateescape")
+            text = io.TextIOWrapper(
+                binary, encoding or "utf-8", "surrogateescape", "" if exact else None
+            )
             stack.callback(text.detach)
             while block := text.read(_BLOCK + len(rest)):
-                block = rest + block if count or rest else block.removeprefix("\ufeff")
+                block = rest + block if count or rest or exact else block.removeprefix("\ufeff")
                 block.encode()  # Fails at the first byte that could not be decoded.
                 *lines, rest = block.split("\n")
                 if max(len(rest), block.find("\n")) > MAX_LINE:
@@ -64,7 +69,7 @@ def read_lines(path: PathLike, encoding: str | None = None) -> Iterator[str]:
                 count += len(lines)
                 progress.report(f"Reading {name}", raw.tell() if size else count, size)
                 yield from lines
-            if rest:
+            if rest or exact:
                 yield rest
     except UnicodeError as error:
         if isinstance(error, UnicodeEncodeError):

@@ -15,7 +15,7 @@ from spanwright.doc import Doc
 from spanwright.errors import CorpusError, ModelError, SpanwrightError, choices, named, quoted
 from spanwright.explanation import Explanation
 from spanwright.features.templates import Functions
-from spanwright.formats import Reading, crfsuite_model
+from spanwright.formats import Reading, crfsuite_model, foreign
 from spanwright.modelfile import field, strings
 from spanwright.tasks import listed, lm
 from spanwright.tasks.base import Alternative, Annotator, Lists
@@ -101,7 +101,11 @@ class Model:
         """Annotate a stream of texts or Docs, in order, a batch at a time."""
         if isinstance(texts, str | Doc):
             raise CorpusError("pipe() takes many texts. For one, call the model: model(text).")
-        texts = as_items(texts, "texts") if hasattr(texts, "ndim") else texts
+        is_pairs = self._last.fields[1:] and getattr(texts, "shape", ())[1:] == (2,)
+        if foreign.recognises(texts) and not (is_pairs and hasattr(texts, "ndim")):
+            texts = foreign.docs(texts, self.expecting(Reading()))
+        elif hasattr(texts, "ndim") or hasattr(texts, "to_pylist"):
+            texts = as_items(texts, "texts")
         return (
             doc
             for batch in batches(own_docs(texts, self._last.fields), self._splitter)
@@ -196,7 +200,11 @@ class Model:
         by_row = not self._splitter or (self.task == "sense" and any(columns))
         names = [*filter(None, columns), *(name for a in annotators for name in a.fields)]
         return replace(
-            reading, documents=by_row, usual_text=self._last.fields[:1], others=tuple(names)
+            reading,
+            documents=by_row,
+            usual_text=self._last.fields[:1],
+            others=tuple(names),
+            every_text=True,
         )
 
     def reading(self, *, text_column: Sequence[str] = (), offsets: str | None = None) -> "Model":

@@ -50,7 +50,7 @@ From = Annotated[
         "--from",
         metavar="FORMAT",
         help="conll, conllu, jsonl, ptb, brackets, csv, tsv, fasttext, crfsuite, text (a document "
-        "a line), paragraphs or whole (one document).",
+        "a line), paragraphs, whole (one document), label-studio, doccano, prodigy or brat.",
         rich_help_panel=_READING,
     ),
 ]
@@ -61,7 +61,7 @@ Offsets = Annotated[
     str | None,
     Option(
         metavar="UNIT",
-        help="What spans' offsets count: codepoints, utf16 or bytes.",
+        help="What spans' offsets count: codepoints, utf16, bytes or graphemes.",
         rich_help_panel=_READING,
     ),
 ]
@@ -216,6 +216,7 @@ def check_output(output: str, inputs: list[str | None], is_model: bool = False) 
     if not target.is_file():
         return
     sources = [Path("/dev/stdin" if name == "-" else name) for name in inputs if name]
+    sources += [source.with_suffix(".txt") for source in sources if source.suffix == ".ann"]
     if any(source.exists() and target.samefile(source) for source in sources):
         raise SpanwrightError(f"{output}: this is also an input. Write to another file.")
     if (

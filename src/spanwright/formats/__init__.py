@@ -14,6 +14,7 @@ from spanwright.formats import (
     conllu,
     crfsuite_data,
     drawings,
+    exports,
     fasttext,
     folder,
     jsonl,
@@ -41,6 +42,7 @@ READERS: dict[str, Callable[[list[str], Iterator[str], str, Reading], Iterator[D
     "text": text.read,
     "paragraphs": text.read_paragraphs,
     "whole": text.read_whole,
+    **exports.READERS,
 }
 WRITERS: dict[str, Callable[[Iterable[Doc], Writing], Iterator[str]]] = {
     "conll": conll.write,
@@ -97,6 +99,8 @@ def usual_format(doc: Doc) -> str:
 
 def _format_of(path: files.PathLike, head: list[str], options: Reading) -> str:
     by_name = format_of_name(path)
+    if by_name in (None, "jsonl") and (tool := exports.format_of(head)):
+        return tool
     if by_name in ("jsonl", "conllu", "conll2012", "svg") or (
         by_name == "csv" and not fasttext.recognises(head)
     ):
@@ -122,12 +126,15 @@ def _format_of(path: files.PathLike, head: list[str], options: Reading) -> str:
 
 
 def read(path: files.PathLike, options: Reading) -> Iterator[Doc]:
+    if options.offsets:
+        named("unit of offsets", options.offsets, UNITS)
+    if exports.brat.recognises(path, options):
+        yield from exports.brat.read(path, options)
+        return
     if path != "-" and Path(path).is_dir():
         yield from folder.read(Path(path), options)
         return
     source, lines = files.display_name(path), files.read_lines(path, options.encoding)
-    if options.offsets:
-        named("unit of offsets", options.offsets, UNITS)
     weight = _HEAD_CHARACTERS // _HEAD_LINES
     head = next(batched(lines, lambda line: max(len(line), weight), _HEAD_CHARACTERS), [])
     if head and head[0].count("\0") * 4 > len(head[0]):
@@ -136,13 +143,14 @@ def read(path: files.PathLike, options: Reading) -> Iterator[Doc]:
             "--encoding utf-16-le or utf-16-be."
         )
     name = options.format or _format_of(path, head, options)
-    docs = named("input format", name, READERS)(head, lines, source, options)
+    named("input format", name, dict.fromkeys((*READERS, *exports.brat.NAMES)))
+    docs = READERS[name](head, lines, source, options)
     if name in ("conll", "conllu"):
         docs = map(bracketed.with_commented_trees, docs)
-    yield from docs if name not in ("conll", "conllu", "jsonl", "crfsuite") else _with_spans(docs)
+    yield from docs if name not in ("conll", "conllu", "jsonl", "crfsuite") else with_spans(docs)
 
 
-def _with_spans(docs: Iterable[Doc]) -> Iterator[Doc]:
+def with_spans(docs: Iterable[Doc]) -> Iterator[Doc]:
     """Decode span tags into a span layer. A plain label is left for a task to object to."""
     for batch in batched(docs, lambda doc: len(doc.text) + 1, 1 << 15):
         for column, group in groupby(batch, lambda doc: doc.span_column):

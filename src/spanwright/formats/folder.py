@@ -12,13 +12,13 @@ from spanwright.formats.options import Reading
 _LITTER = ("__MACOSX", "Thumbs.db", "desktop.ini")
 
 
-def _is_wanted(path: Path) -> bool:
+def is_wanted(path: Path) -> bool:
     return not any(part.startswith((".", "~$")) or part in _LITTER for part in path.parts)
 
 
 def read(root: Path, options: Reading) -> Iterator[Doc]:
     found = (path for top in root.iterdir() for path in (top, *top.rglob("*")) if path.is_file())
-    names = sorted(filter(_is_wanted, (path.relative_to(root) for path in found)))
+    names = sorted(filter(is_wanted, (path.relative_to(root) for path in found)))
     inner = [name for name in names if name.parts[1:]]
     if options.labelled:
         if names and not inner:

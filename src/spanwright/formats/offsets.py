@@ -1,16 +1,43 @@
 """Span offsets in other units than code points: convert them, or notice them."""
 
+import unicodedata
 from itertools import accumulate
 
 from spanwright.errors import CorpusError, quoted
 
-UNITS = {"codepoints": "code points", "utf16": "UTF-16 units", "bytes": "UTF-8 bytes"}
+UNITS = {
+    "codepoints": "code points",
+    "utf16": "UTF-16 units",
+    "bytes": "UTF-8 bytes",
+    "graphemes": "grapheme clusters",
+}
 Range = tuple[int, int]
+_EXTENDING = "\u200c\u200d\u0e33\u0eb3" + "".join(map(chr, range(0x1F3FB, 0x1F400)))
+
+
+def _cluster_starts(text: str) -> list[int]:
+    """Grapheme clusters: CRLF, a letter with its marks, joined or toned emoji, and flags."""
+    starts: list[int] = []
+    for i, char in enumerate(text):
+        before = text[i - 1 : i]
+        is_flag = min(char, before) >= "\U0001f1e6" and max(char, before) <= "\U0001f1ff"
+        extends = unicodedata.category(char)[0] == "M" or char in _EXTENDING
+        joins = before == "\u200d" and unicodedata.category(char) == "So"
+        if not (
+            before + char == "\r\n"
+            or ((extends or joins) and before not in "\r\n")
+            or (is_flag and starts[-1] == i - 1)
+        ):
+            starts.append(i)
+    return starts
 
 
 def converted(text: str, ranges: list[Range], unit: str) -> list[Range] | None:
     """The ranges in code points, or None if one is not a stretch of whole characters."""
-    if unit != "codepoints" and not text.isascii():
+    if unit == "graphemes":
+        position = dict(enumerate([*_cluster_starts(text), len(text)]))
+        ranges = [(position.get(start, -1), position.get(end, -1)) for start, end in ranges]
+    elif unit != "codepoints" and not text.isascii():
         steps = (0xFFFF,) if unit == "utf16" else (0x7F, 0x7FF, 0xFFFF)
         sizes = (1 + sum(ord(char) > step for step in steps) for char in text)
         position = {offset: i for i, offset in enumerate(accumulate(sizes, initial=0))}
@@ -24,7 +51,7 @@ def whole(value: object) -> int | None:
     return int(digits) if len(digits) < 18 and digits.removeprefix("-").isdecimal() else None
 
 
-def _fits(text: str, ranges: list[Range] | None, quotes: list[object]) -> bool:
+def fits(text: str, ranges: list[Range] | None, quotes: list[object]) -> bool:
     """Whether each range gives its quoted text or, having none, neither cuts nor pads a word."""
 
     def cuts(i: int) -> bool:  # Scripts from Thai on mostly have no spaces to go by.
@@ -44,9 +71,9 @@ def in_code_points(
 ) -> list[Range]:
     """Check and convert a text's spans. `quotes` holds each one's text, if the file gives it."""
     result = converted(text, ranges, unit or "codepoints")
-    if unit is None and not text.isascii() and not _fits(text, result, quotes):
+    if unit is None and not text.isascii() and not fits(text, result, quotes):
         for other in "utf16", "bytes":
-            if (guess := converted(text, ranges, other)) and _fits(text, guess, quotes):
+            if (guess := converted(text, ranges, other)) and fits(text, guess, quotes):
                 i = next(i for i, pair in enumerate(guess) if pair != ranges[i])
                 raise CorpusError(
                     f"{where}: the offsets seem to count {UNITS[other]}: {ranges[i][0]} to "

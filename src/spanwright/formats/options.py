@@ -13,6 +13,7 @@ class Reading:
     text: str | None = None  # The column or field of the text, which must be there
     usual_text: tuple[str, ...] = ()  # Those to prefer, if they are there
     others: tuple[str, ...] = ()  # More columns that the user has named
+    every_text: bool = False  # A model will annotate them, so an export's unreviewed texts count
 
     @property
     def names(self) -> list[str]:

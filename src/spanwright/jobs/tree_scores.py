@@ -8,7 +8,7 @@ from typing import Any
 
 from spanwright.corpora import labelled_docs, require_examples
 from spanwright.errors import DataWarning, SpanwrightError, counted
-from spanwright.formats import Reading
+from spanwright.formats import Reading, foreign
 from spanwright.formats.bracketed import trees_of
 from spanwright.metrics.brackets import BracketReport, bracket_report
 from spanwright.trees import Tree
@@ -21,6 +21,7 @@ def _is_bracketed(item: object) -> bool:
 def placed_trees(data: Any, reading: Reading) -> Iterator[tuple[Tree, str]]:
     """Each tree and where it is, from any mix of paths, Docs, Trees and bracketed strings."""
     single = isinstance(data, str | os.PathLike) or not isinstance(data, Iterable)
+    single = single or foreign.recognises(data)
     keeping_empty = replace(reading, documents=True)
     for number, item in enumerate([data] if single else data, 1):
         if isinstance(item, Tree) or _is_bracketed(item):

@@ -10,6 +10,7 @@ from spanwright import spans
 from spanwright.arrays import Ints, batched, unflatten
 from spanwright.doc import Doc
 from spanwright.errors import CorpusError, quoted
+from spanwright.formats import foreign
 from spanwright.strings import Strings
 from spanwright.tokenizer import Tokenizer
 
@@ -92,6 +93,8 @@ def own_docs(inputs: Iterable[object], fields: Sequence[str] = ()) -> Iterator[D
             yield item.copy()
         elif fields[1:] and isinstance(item, tuple | list) and list(map(type, item)) == [str, str]:
             yield Doc(item[0], meta={fields[1]: item[1]}, text_field=fields[0])
+        elif foreign.recognises(item):
+            yield from foreign.docs(item)
         else:
             raise CorpusError(
                 f"input {number} is {quoted(item)}, but must be a text or a Doc. "

@@ -35,6 +35,8 @@ def as_items(given: Any, name: str) -> list[Any]:
     """A list from any sequence of things, such as a pandas column."""
     if isinstance(given, str | bytes | Mapping | set) or not isinstance(given, Iterable):
         raise CorpusError(f"{name} must be a list, but it is {quoted(given)}.")
+    if hasattr(given, "to_pylist"):  # Arrow
+        return list(given.to_pylist())
     if getattr(given, "ndim", 1) == 2:  # A table would give the names of its columns.
         given = np.asarray(given)
         given = given[:, 0] if given.shape[1] == 1 else given

@@ -153,6 +153,7 @@ def test_tables_stand_for_docs(recipes, tickets):
         assert sw.evaluate(recipes, data).score == score
     frame = pd.read_csv(EXAMPLES / "tickets.csv")
     assert sw.train("classify", frame).labels == tickets.labels
+    assert sw.check(frame, against=frame, folds=2).task == "classify"
     frame.loc[0, "text"] = None
     with pytest.warns(sw.DataWarning, match="left out 1 example .* row 0"):
         sw.train("classify", pa.table(frame))

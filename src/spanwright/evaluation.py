@@ -13,7 +13,7 @@ from spanwright.corpora import Source, are_lists, labelled_docs, require_example
 from spanwright.doc import Doc
 from spanwright.errors import DataWarning, SpanwrightError, choices, named, quoted
 from spanwright.facts import carb
-from spanwright.formats import Reading
+from spanwright.formats import Reading, foreign
 from spanwright.jobs import (
     analyses,
     classifying,
@@ -237,7 +237,10 @@ def score(
         module = classifying if task == "classify" or are_labels(gold) else senses
         return _checked(module.score(gold, predicted, label, predicted_label, reading))
     sides: list[Any] = [gold, predicted]
-    if isinstance(gold, Sequence) and gold and isinstance(gold[0], list | tuple):
+    first = (
+        gold[0] if isinstance(gold, Sequence) and gold and not foreign.recognises(gold) else None
+    )
+    if isinstance(first, list | tuple) and not foreign.recognises(first):
         blanks = [["_"] * len(tags) for tags in lists.as_lists(gold, "gold")]
         sides = [(blanks, gold), (blanks, lists.matching(predicted, "predicted", blanks))]
     right, given = (_docs(side, reading) for side in sides)

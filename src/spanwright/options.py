@@ -20,7 +20,7 @@ from spanwright.features.rule_files import Rules, read_gazetteer, read_patterns
 from spanwright.features.templates import Functions
 from spanwright.features.vector_files import Embeddings, read_vectors
 from spanwright.features.vectors import WordVectors
-from spanwright.formats import Reading
+from spanwright.formats import Reading, foreign
 from spanwright.learn import LEARNERS
 from spanwright.learn.problem import Settings
 from spanwright.pipeline import Model, load
@@ -82,6 +82,8 @@ def are_labels(data: Any) -> bool:
     """Whether this is a list of labels, and not of paths or Docs."""
     if isinstance(data, str | os.PathLike | Doc) or not isinstance(data, Collection):
         return False
+    if foreign.recognises(data) or foreign.recognises(next(iter(data), None)):
+        return getattr(data, "shape", ())[1:] == (1,)  # A table of one column
     head = list(islice(data, 20))
     return not head or not all(
         isinstance(x, os.PathLike | Doc) or (isinstance(x, str) and Path(x[:255]).is_file())

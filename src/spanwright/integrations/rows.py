@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import chain, pairwise
+from itertools import chain, pairwise, repeat
 from typing import Any
 
 import numpy as np
@@ -113,7 +113,10 @@ def _text_of(texts: Any, key: Any) -> str | None:
 def from_tokens(columns: Columns, texts: Any) -> Iterator[Doc]:
     """Rows with one `doc` are a Doc; without that column, those with one `sentence` are."""
     _require(columns, ["word", "sentence", *["doc"] * ("doc" in columns)], "tokens")
-    keys, words = columns.get("doc", columns["sentence"]), list(map(str, columns["word"]))
+    keys, words = (
+        columns["doc" if "doc" in columns else "sentence"],
+        list(map(str, columns["word"])),
+    )
     layers = {
         name: ["" if value is None else str(value) for value in values]
         for name, values in columns.items()
@@ -188,7 +191,7 @@ def of_tokens(docs: list[Doc]) -> Columns:
     }
     sized = list(zip(docs, sizes, strict=True))
     for name in dict.fromkeys(chain.from_iterable(doc.token_layers for doc in docs)):
-        values = chain.from_iterable(x.token_layers.get(name) or [None] * n for x, n in sized)
+        values = chain.from_iterable(x.token_layers.get(name) or repeat(None, n) for x, n in sized)
         columns[f"input_{name}" if name in columns else name] = list(values)
     for name in dict.fromkeys(chain.from_iterable(doc.token_scores for doc in docs)):
         scores = (

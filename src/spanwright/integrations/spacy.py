@@ -177,6 +177,8 @@ def _fill_tokens(theirs: Any, doc: Doc, places: Ints) -> None:
         if set(layers.get(name, ())) - {"_"} and (name != "deprel" or heads is not None):
             key = keys.get(attribute, lambda value: 0 if value == "_" else vocab.strings.add(value))
             columns[attribute] = np.full(len(theirs), key(of_space), np.uint64)
+            if attribute == "LEMMA":  # That of white space is itself.
+                columns[attribute] = theirs.to_array("ORTH")
             columns[attribute][own] = np.array(_looked_up(layers[name], key), np.uint64)[speakers]
     if heads is not None:
         every = np.arange(len(theirs))
@@ -231,7 +233,7 @@ def cats_of(doc: Doc) -> dict[str, float]:
     """The chosen labels' probabilities, or 1 for the file's. Several layers give NAME:label."""
     if not doc.choices:
         return dict.fromkeys(map(str, doc.labels), 1.0)
-    cats = {}
+    cats: dict[str, float] = {}
     for name, (label, sure) in doc.choices.items():
         labels = label if isinstance(label, list) else [] if label is None else [label]
         scores = sure if isinstance(sure, list) else [1.0 if sure is None else sure] * len(labels)

@@ -31,8 +31,11 @@ class Component:
         self._model: Model | None = None
 
     @property
-    def model(self) -> "Model":
-        """Read on first use: a saved pipeline brings its own copy, and the file may be gone."""
+    def loaded(self) -> "Model":
+        """Read on first use: a saved pipeline brings its own copy, and the file may be gone.
+
+        spaCy would take an attribute named `model` for one of its networks.
+        """
         if self._model is None:
             from spanwright.pipeline import load
 
@@ -52,7 +55,7 @@ class Component:
         from spanwright.integrations.spacy import cats_of, fill, words_of
         from spanwright.tasks.classify import Classifier
 
-        model, pairs = self.model, list(map(words_of, batch))
+        model, pairs = self.loaded, list(map(words_of, batch))
         docs = [doc for doc, _ in pairs]
         texts = [doc.text for doc in docs]
         has_tokens = any(annotator.needs_tokens for annotator in model.annotators.values())
@@ -76,7 +79,7 @@ class Component:
         from spanwright.doc import Doc
         from spanwright.tasks.batch import tokenised
 
-        raw = tokenised([Doc(doc.text) for doc in docs], self.model.tokenizer)
+        raw = tokenised([Doc(doc.text) for doc in docs], self.loaded.tokenizer)
         for doc, own in zip(docs, raw, strict=True):
             if len(own.sentence_bounds) > 2:
                 starts = own.token_offsets[own.sentence_bounds[:-1], 0]
@@ -85,7 +88,7 @@ class Component:
 
     def to_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> None:
         Path(path).mkdir(exist_ok=True)
-        self.model.save(Path(path, _FILE))
+        self.loaded.save(Path(path, _FILE))
 
     def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> Self:
         from spanwright.pipeline import load
@@ -95,7 +98,7 @@ class Component:
 
     def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
         file = io.BytesIO()
-        self.model._write(file)
+        self.loaded._write(file)
         return file.getvalue()
 
     def from_bytes(self, data: bytes, *, exclude: Iterable[str] = ()) -> Self:

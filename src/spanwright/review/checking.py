@@ -95,10 +95,10 @@ def check(
         data, task = docs, choices.recognise(docs[0], None if label is None else str(label))
     if task in choices.TASKS:
         ours = choices.Choices.read(task, data, label, text_column, reading)
-        theirs = against and choices.Choices.read(
-            task, against, label, text_column, reading, ours.multiple
-        )
-        return check_choices(ours, theirs or None, folds, seed)
+        theirs = None
+        if against is not None:
+            theirs = choices.Choices.read(task, against, label, text_column, reading, ours.multiple)
+        return check_choices(ours, theirs, folds, seed)
     corpus = LabelledData(data, task, label, with_text(reading, text_column))
     examples, labels = corpus.examples, _label_counts(corpus)
     if list(labels) in (["_"], ["-"]):

@@ -2,14 +2,16 @@
 
 import json
 import re
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
 
+from spanwright.doc import Doc
 from spanwright.formats.exports import brat, doccano, label_studio, prodigy
 
 __all__ = ["READERS", "brat", "format_of"]
 
-READERS = {
+READERS: dict[str, Callable[..., Iterator[Doc]]] = {
     "label-studio": label_studio.read,
     "doccano": doccano.read,
     "doccano-all": partial(doccano.read, keep_empty=True),
@@ -20,7 +22,7 @@ _LINES = 100  # How many tell the tool
 _HINTS = ('"answer"', '_hash"', '"Comments"', '_offset"', '"annotation', '"data"', '"cats"')
 _TRIPLES = re.compile(r'"labels?"\s*:\s*\[\s*\[')
 _SPREAD = re.compile(r'\s*(\[\s*\{|\{\s*\n)\s*"')  # A list of objects, or one over many lines
-_TASKS = re.compile(r'"(annotation_id|from_name|was_cancelled)"\s*:|"data"\s*:\s*\{')
+_TASKS = re.compile(r'"(annotation_id|annotator|from_name|was_cancelled)"\s*:|"data"\s*:\s*\{')
 
 
 def format_of(head: list[str]) -> str | None:

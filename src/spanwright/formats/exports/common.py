@@ -2,9 +2,11 @@
 
 import json
 import re
+import unicodedata
 import warnings
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
+from functools import partial
 from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
@@ -151,6 +153,13 @@ def _placed(text: str, marks: list[Mark], unit: str, folds: bool) -> list[list[R
     return placed
 
 
+def _doubt(text: str, mark: Mark, parts: list[Range]) -> bool:
+    """Whether a span cuts a word or a letter, or differs from its quote in white space."""
+    edges = [text[i] for part in parts for i in part if i < len(text)]
+    quotes = [None if parts[1:] else mark.quote or None] * len(parts)
+    return not fits(text, parts, quotes) or any(unicodedata.category(x)[0] == "M" for x in edges)
+
+
 def span_layer(
     doc: Doc, marks: list[Mark], units: Sequence[str], options: Reading, tally: Tally
 ) -> SpanLayer:
@@ -163,14 +172,11 @@ def span_layer(
     if not found:
         raise _misfit(doc, marks, ways[0][0])
 
-    def doubt(placed: list[list[Range]]) -> int:
-        """How many spans cut a word, or differ from their quote in white space."""
-        spans = zip(marks, placed, strict=True)
-        return sum(
-            not fits(text, p, [None if p[1:] else m.quote or None] * len(p)) for m, p in spans
-        )
-
-    (unit, folds), placed = min(found, key=lambda x: doubt(x[1])) if found[1:] else found[0]
+    (unit, folds), placed = (
+        min(found, key=lambda x: sum(map(partial(_doubt, text), marks, x[1])))
+        if found[1:]
+        else found[0]
+    )
     if (unit, folds) != ways[0] and not all(mark.quote for mark in marks):
         reason = f"by {UNITS[unit]}{' with CRLF as one' * folds}, which fit the words better"
         tally.note("placed the spans of", "text", f"{reason}; see --offsets", doc.where())

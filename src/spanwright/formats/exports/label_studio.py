@@ -54,13 +54,14 @@ def _tasks(items: Iterable[_Item], options: Reading) -> list[_Item]:
         controls.update(x for x in later if text not in later and isinstance(row[x], str))
         controls.update(x for x in names if isinstance(row[x], dict) and "choices" in row[x])
     by_id: dict[str, Record] = {}
+    has_ids = any("annotation_id" in row for _, _, row in rows)
     for source, line, row in rows:
         data = {name: value for name, value in row.items() if name not in _BOOKKEEPING}
         results = _results_of_row(row, data, controls)
         task: Record = {"data": data, "annotations": []}
         if (first := by_id.setdefault(str(row.get("id", (source, line))), task)) is task:
             tasks.append((source, line, task))
-        if results or row.get("annotation_id") not in (None, ""):
+        if (row.get("annotation_id") not in (None, "")) if has_ids else results:
             first["annotations"].append({**row, "id": row.get("annotation_id"), "result": results})
     return tasks
 

@@ -38,7 +38,7 @@ def _view(task: Record) -> object:
 
 def _add_tokens(doc: Doc, tokens: list[Record]) -> None:
     """Keep the tokens that are not white space, if they spell the text where they say they do."""
-    offsets, forms, done = [], [], 0
+    offsets, forms, done = list[int](), list[str](), 0
     for token in tokens:
         start, end, form = token.get("start"), token.get("end"), token.get("text")
         if type(start) is not int or type(end) is not int or start < done:

@@ -176,6 +176,8 @@ def test_brat_folder(file, tmp_path):
         ("a.json", '[{"data": {"text": "a"}, "annotations": 3}]', "item 1: expected a list"),
         ("a.json", '[{"data": {"n": 3}, "annotations": []}]', "no text"),
         ("a.jsonl", lines({"text": "a", "label": [[0, 9, "X"]]}), "a.jsonl:1: .* does not fit"),
+        ("a.json", '[{"text": null, "id": "7", "label": "X", "answer": "accept"}]', "no text"),
+        ("a.ANN", "T1\tLOC 3 9\tOslo\n", "does not fit"),
         ("a.jsonl", lines({"text": "a", "spans": [{}], "answer": "accept"}), "as a span"),
     ],
 )

@@ -216,7 +216,7 @@ def check_output(output: str, inputs: list[str | None], is_model: bool = False) 
     if not target.is_file():
         return
     sources = [Path("/dev/stdin" if name == "-" else name) for name in inputs if name]
-    sources += [source.with_suffix(".txt") for source in sources if source.suffix == ".ann"]
+    sources += [source.with_suffix(".txt") for source in sources if source.suffix.lower() == ".ann"]
     if any(source.exists() and target.samefile(source) for source in sources):
         raise SpanwrightError(f"{output}: this is also an input. Write to another file.")
     if (

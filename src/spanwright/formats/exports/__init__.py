@@ -22,7 +22,11 @@ _LINES = 100  # How many tell the tool
 _HINTS = ('"answer"', '_hash"', '"Comments"', '_offset"', '"annotation', '"data"', '"cats"')
 _TRIPLES = re.compile(r'"labels?"\s*:\s*\[\s*\[')
 _SPREAD = re.compile(r'\s*(\[\s*\{|\{\s*\n)\s*"')  # A list of objects, or one over many lines
-_TASKS = re.compile(r'"(annotation_id|annotator|from_name|was_cancelled)"\s*:|"data"\s*:\s*\{')
+_MARKS = {  # In such a file
+    label_studio.NAME: r'"(annotation_id|annotator|from_name|was_cancelled)"\s*:|"data"\s*:\s*\{',
+    prodigy.NAME: r'"answer"\s*:\s*"(accept|reject|ignore)"',
+    doccano.NAME: r'"(Comments|start_offset)"\s*:|' + _TRIPLES.pattern,
+}
 
 
 def format_of(head: list[str]) -> str | None:
@@ -30,7 +34,7 @@ def format_of(head: list[str]) -> str | None:
     start = "\n".join(line[:100] for line in head[:10])
     if _SPREAD.match(start):
         text = "\n".join(head)
-        return "label-studio" if _TASKS.search(text) else "doccano" * ('"Comments"' in text) or None
+        return next((name for name, marks in _MARKS.items() if re.search(marks, text)), None)
     for line in head[:_LINES] if start.lstrip().startswith("{") else ():
         if any(hint in line for hint in _HINTS) or _TRIPLES.search(line):
             with suppress(ValueError, RecursionError):

@@ -23,16 +23,23 @@ def _files(root: Path, pattern: str) -> Iterator[Path]:
     return (x for x in root.rglob(pattern) if is_wanted(x.relative_to(root)) and x.is_file())
 
 
+def _beside(path: Path, suffix: str) -> Path:
+    names = path.with_suffix(suffix), path.with_suffix(suffix.upper())
+    return next(filter(Path.is_file, names), names[0])
+
+
 def recognises(path: files.PathLike, options: Reading) -> bool:
     """A .txt is plain text, unless labels are needed and its .ann is there."""
     if options.format or path == "-":
         return options.format in NAMES
     given = Path(path)
     if given.is_dir():
-        return any(x.with_suffix(".txt").is_file() for x in _files(given, "*.ann"))
-    if given.suffix == ".txt":
-        return options.labelled and given.with_suffix(".ann").is_file()
-    return given.suffix == ".ann" and (given.with_suffix(".txt").is_file() or _has_spans(given))
+        return any(_beside(x, ".txt").is_file() for x in _files(given, "*.[aA][nN][nN]"))
+    if given.suffix.lower() == ".txt":
+        return options.labelled and _beside(given, ".ann").is_file()
+    return given.suffix.lower() == ".ann" and (
+        _beside(given, ".txt").is_file() or _has_spans(given)
+    )
 
 
 def _has_spans(path: Path) -> bool:
@@ -71,9 +78,13 @@ def read(path: files.PathLike, options: Reading) -> Iterator[Doc]:
     if path == "-":
         raise CorpusError("brat keeps a text in two files. Name the .ann file, or its folder.")
     root, tally = Path(path), Tally(files.display_name(path), options)
-    found = [*_files(root, "*.ann"), *_files(root, "*.txt")] if root.is_dir() else [root]
-    for ann in sorted({x.with_suffix(".ann") for x in found}):
-        txt, is_annotated = ann.with_suffix(".txt"), ann.is_file() or not root.is_dir()
+    found = (
+        [*_files(root, "*.[aA][nN][nN]"), *_files(root, "*.[tT][xX][tT]")]
+        if root.is_dir()
+        else [root]
+    )
+    for ann in sorted({_beside(x, ".ann") for x in found}):
+        txt, is_annotated = _beside(ann, ".txt"), ann.is_file() or not root.is_dir()
         marks, others = _annotations(ann, options) if is_annotated else ([], [])
         if not txt.is_file():
             raise CorpusError(f"{ann}: its text is missing. Put {txt.name} beside it.")

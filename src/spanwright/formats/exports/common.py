@@ -90,7 +90,7 @@ def text_field(fields: Record, options: Reading, where: str, likely: Sequence[st
         raise CorpusError(
             f"{where}: there is no text in {quoted(options.text)}. {choices(options.text, texts)}"
         )
-    if not texts:
+    if not texts or "text" in fields:
         raise CorpusError(f"{where}: there is no text in {quoted(fields)}. Export a text project.")
     return max(texts, key=lambda name: len(fields[name]))
 

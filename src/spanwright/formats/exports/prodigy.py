@@ -71,7 +71,8 @@ def _latest(
     """Each task once, with the last answer that accepts or rejects it."""
     tasks: dict[object, tuple[Doc, Record]] = {}
     for place, line, task in common.records(head, rest, source):
-        name = common.text_field(task, options, Doc("", source=place, line=line).where())
+        given = {key: value for key, value in task.items() if key not in _OWN}
+        name = common.text_field(given, options, Doc("", source=place, line=line).where())
         doc = common.bare_doc(task, name, place, line, _OWN)
         is_hashed = "_task_hash" in task and task.get("answer") in _ANSWERS[:2]
         key = (doc.text, str(task["_task_hash"]), str(task.get("label"))) if is_hashed else doc

@@ -51,7 +51,8 @@ From = Annotated[
         "--from",
         metavar="FORMAT",
         help="conll, conllu, conll2012, jsonl, ptb, brackets, csv, tsv, fasttext, crfsuite, text "
-        "(a document a line), paragraphs or whole (one document).",
+        "(a document a line), paragraphs, whole (one document), label-studio, doccano, prodigy "
+        "or brat.",
         rich_help_panel=_READING,
     ),
 ]
@@ -62,7 +63,7 @@ Offsets = Annotated[
     str | None,
     Option(
         metavar="UNIT",
-        help="What spans' offsets count: codepoints, utf16 or bytes.",
+        help="What spans' offsets count: codepoints, utf16, bytes or graphemes.",
         rich_help_panel=_READING,
     ),
 ]

@@ -51,11 +51,12 @@ def test_docs_are_as_in_jsonl(client, en, written):
         ('{"texts": ["\\ud800"]}', 422, "texts[0]: "),
         ('{"texts": [], "model": "a.sw"}', 422, "model: Extra"),
         (json.dumps({"texts": [""] * 10_001}), 422, "over 10,000 items"),
+        (json.dumps({"texts": ["a" * 1_000_001]}), 422, "texts[0] has over 1,000,000 characters"),
         ("[" * 100_000, 400, "parsing the body"),
         (" " * (MAX_BYTES + 1), 413, "over 4,000,000 bytes"),
         ([b" " * 100_000] * 41, 413, "over 4,000,000 bytes"),  # In chunks, of no stated length
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_errors_are_clear_json(client, body, status, message):
     response = client.post(
@@ -118,9 +119,9 @@ def test_explaining_one_place_agrees_with_explaining_all(en):
     coref = sw.train("coref", EXAMPLES / "stories.conllu")
     for model in en, roles, coref:
         whole = model.explain(STORY).decisions
-        some = [x for x in whole if x.start < 32 and x.end > 29]
-        assert some
-        assert model.explain(STORY, at=(29, 32)).decisions == some
+        for start, end in whole[0][2:4], whole[-1][2:4]:
+            some = [x for x in whole if x.start < end and x.end > start]
+            assert model.explain(STORY, at=(start, end)).decisions == some
 
 
 def test_each_decision_on_the_page_has_its_reasons(en):

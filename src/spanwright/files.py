@@ -43,18 +43,23 @@ def _through_codec(stack: ExitStack, path: PathLike, file: IO[bytes], mode: str)
     return stack.enter_context(codec(file, mode)) if codec else file
 
 
-def read_lines(path: PathLike, encoding: str | None = None) -> Iterator[str]:
-    """Stream a file's lines without their endings. '-' is standard input."""
+def read_lines(path: PathLike, encoding: str | None = None, exact: bool = False) -> Iterator[str]:
+    """Stream a file's lines without their endings. '-' is standard input.
+
+    `exact` lines, joined by "\\n", are the whole text, with any "\\r" and BOM.
+    """
     name, count, rest = display_name(path), 0, ""
     try:
         with ExitStack() as stack:
             raw = sys.stdin.buffer if path == "-" else stack.enter_context(Path(path).open("rb"))
             size = None if path == "-" else Path(path).stat().st_size or None
             binary = _through_codec(stack, path, raw, "rb")
-            text = io.TextIOWrapper(binary, encoding or "utf-8", "surrogateescape")
+            text = io.TextIOWrapper(
+                binary, encoding or "utf-8", "surrogateescape", "" if exact else None
+            )
             stack.callback(text.detach)
             while block := text.read(_BLOCK + len(rest)):
-                block = rest + block if count or rest else block.removeprefix("\ufeff")
+                block = rest + block if count or rest or exact else block.removeprefix("\ufeff")
                 block.encode()  # Fails at the first byte that could not be decoded.
                 *lines, rest = block.split("\n")
                 if max(len(rest), block.find("\n")) > MAX_LINE:
@@ -65,7 +70,7 @@ def read_lines(path: PathLike, encoding: str | None = None) -> Iterator[str]:
                 count += len(lines)
                 progress.report(f"Reading {name}", raw.tell() if size else count, size)
                 yield from lines
-            if rest:
+            if rest or exact:
                 yield rest
     except UnicodeError as error:
         if isinstance(error, UnicodeEncodeError):
@@ -92,13 +97,15 @@ def check_target(output: PathLike, inputs: Iterable[PathLike | None]) -> None:
     target = Path(output)
     if not target.parent.is_dir():
         raise SpanwrightError(f"{output}: there is no folder {target.parent}. Create it first.")
-    if target.is_file() and any(_is_same(target, name) for name in inputs if name):
+    sources = [Path(name) for name in inputs if name]
+    sources += [x.with_suffix(".txt") for x in sources if x.suffix.lower() == ".ann"]  # brat's text
+    if target.is_file() and any(_is_same(target, source) for source in sources):
         raise SpanwrightError(f"{output}: this is also an input. Write to another file.")
 
 
 def _is_same(target: Path, name: PathLike) -> bool:
     try:
-        return target.samefile("/dev/stdin" if name == "-" else name)
+        return target.samefile("/dev/stdin" if str(name) == "-" else name)
     except (OSError, ValueError):  # It names no file.
         return False
 

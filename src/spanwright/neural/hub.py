@@ -1,6 +1,7 @@
 """Open Hugging Face models: quietly, with clear errors, and never running code that they bring."""
 
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -12,13 +13,20 @@ from spanwright.errors import ModelError, quoted
 
 @contextmanager
 def quiet() -> Iterator[None]:
-    """Transformers reports each weight that a task leaves unused."""
-    level = logging.get_verbosity()
+    """Transformers reports each weight that a task leaves unused, and draws bars even in a log."""
+    level, hides_bars = (
+        logging.get_verbosity(),
+        logging.is_progress_bar_enabled() and not sys.stderr.isatty(),
+    )
     logging.set_verbosity_error()  # type: ignore[no-untyped-call]
+    if hides_bars:
+        logging.disable_progress_bar()  # type: ignore[no-untyped-call]
     try:
         yield
     finally:
         logging.set_verbosity(level)
+        if hides_bars:
+            logging.enable_progress_bar()  # type: ignore[no-untyped-call]
 
 
 def fetch(kind: Any, name: str | os.PathLike[str], **options: Any) -> Any:

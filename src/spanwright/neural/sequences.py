@@ -80,7 +80,7 @@ def by_length(sizes: Ints, room: int, random: np.random.Generator | None = None)
     One that is larger comes alone, and empty ones never.
     """
     order = np.flatnonzero(sizes)
-    noise = 1 if random is None else random.uniform(0.9, 1.1, len(order))
+    noise = 1 if random is None else random.uniform(0.96, 1.04, len(order))
     order = order[np.argsort(sizes[order] * noise, kind="stable")]
     first = longest = 0
     for last, size in enumerate(sizes[order].tolist()):

@@ -15,18 +15,24 @@ from statistics import mean, median
 
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")  # Before NumPy loads
 
+from active import active
 from cky import cky
 from classifiers import classify, classify_learners
 from contexts import contexts
+from coref import coreference
 from corpora import CORPORA, GUM, Corpus, Split, score, train
 from drop_in import drop_in
+from facts import facts
 from language import lm
 from learners import calibration, graphs, hmm, learners, vectors
 from lemmas import lemmas
+from linking import linking
 from peers import SPACY_ANNOTATE, SPACY_LOAD, CRFsuite, load_spacy
+from roles import role_features, roles
 from segmenting import segment
 from senses import senses
 from seqeval_side import seqeval
+from serving import serving
 from syntax import syntax
 from timing import added_memory, alternate, heading, in_fresh_process, row, seconds
 from tree_files import tree_files
@@ -193,7 +199,8 @@ SECTIONS = {
     for section in (
         crfsuite, spacy, commands, scale, learners, hmm, vectors, graphs, calibration,
         classify, classify_learners, senses, contexts, lm, segment, lemmas, tree_files,
-        cky, syntax, drop_in, seqeval,
+        cky, syntax, drop_in, seqeval, roles, role_features, facts, coreference, linking, serving,
+        active,
     )
 }  # fmt: skip
 

@@ -8,7 +8,6 @@ import argparse
 import http.client
 import json
 import multiprocessing
-import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -23,6 +22,7 @@ import spanwright as sw
 from spanwright.web import server
 from spanwright.web.app import create_app
 
+_BATCH, _ROUNDS = 1000, 5
 JOBS = {
     "Entities": ["spans"],
     "Tags, lemmas, parse, entities": ["upos", "xpos", "feats", "lemma", "dependencies", "spans"],
@@ -89,17 +89,10 @@ def _times(port: int, batches: list[list[str]]) -> list[float]:
     return times
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("--spacy", default="en_core_web_sm")
-    parser.add_argument("--batch", type=int, default=1000)
-    parser.add_argument("--rounds", type=int, default=5)
-    options = parser.parse_args()
-    os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
+def serving(options: argparse.Namespace, scratch: Path) -> None:
     paths = sorted((options.data / "ud-english-ewt").glob("*.conllu*"))
     texts = (s.text for path in paths for doc in sw.stream(path) for s in doc.sentences)
-    warming, *batches = (list(islice(texts, options.batch)) for _ in range(options.rounds + 1))
+    warming, *batches = (list(islice(texts, _BATCH)) for _ in range(_ROUNDS + 1))
     singles = [[text] for text in islice(texts, 200)]
     heading("Job", "Server", "One sentence, median ms", "95%", "Batches, words/s", "Ratio")
     for job, layers in JOBS.items():
@@ -117,7 +110,3 @@ def main() -> None:
                     job, name, f"{median(waits):.1f}", f"{quantiles(waits, n=20)[-1]:.1f}",
                     f"{rate:,.0f}", f"{rate / median(rates[theirs]):.1f}",
                 )  # fmt: skip
-
-
-if __name__ == "__main__":
-    main()

@@ -216,7 +216,7 @@ def test_mistakes_say_what_to_do(model, file):
         sw.train("coref", EXAMPLES / "treebank.conllu")
     with pytest.raises(sw.CorpusError, match="no entity is mentioned twice"):
         sw.train("coref", file('{"text": "Ana left", "coref": [[0, 3, "a"]]}', "a.jsonl"))
-    with pytest.raises(sw.CorpusError, match="mentions nest"):
+    with pytest.warns(sw.DataWarning, match="coreference or links could not be kept"):
         sw.write(model(TEXT), "-", "conll")
     docs = sw.read(STORIES)
     with pytest.raises(sw.CorpusError, match="7 documents, but the gold data has 8"):

@@ -280,3 +280,10 @@ def test_gum_beats_the_most_frequent_entity(data):
     for given in "words", "mentions", "clusters":
         report = sw.evaluate(model, dev, given=given)
         assert report.score > report.baseline + 6
+
+
+@pytest.mark.parametrize("name", ["conll", "conll2012"])
+def test_a_format_without_links_says_so(name, tmp_path):
+    doc = sw.rules(kb={"Q585": ["Oslo"]})("Off to Oslo")
+    with pytest.warns(sw.DataWarning, match="1 span of coreference or links could not be kept"):
+        sw.write(doc, tmp_path / "out", name)

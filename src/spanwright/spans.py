@@ -23,6 +23,10 @@ _PROBLEMS = {
     ),
     "overlap": "overlapped a longer span, and could not be kept: a token takes one tag",
     "blank": "held no token, and could not be kept. Check the offsets",
+    "mention": (
+        "of coreference or links could not be kept: this format has no place for them. "
+        "To keep them, write conllu or jsonl"
+    ),
     "split": "crossed a sentence boundary, and became one span in each sentence",
 }
 
@@ -188,6 +192,13 @@ class Flattener:
             self._examples[problem] = (
                 f"{doc.where()}: {start} to {end} is {quoted(doc.text[start:end])} in {around}"
             )
+
+    def leave_out(self, doc: Doc, name: str) -> None:
+        """Count a layer of mentions as lost, unless the MISC field that it came from is kept."""
+        layer = doc.span_layers.get(name)
+        if layer and not (layer.scores is None and "misc" in doc.token_layers):
+            for start, end in layer.offsets.tolist():
+                self.note("mention", doc, start, end)
 
     def warn(self) -> None:
         for problem, count in self.counts.items():

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
 from spanwright import spans
-from spanwright.doc import COREF, MENTIONS, WORD, Doc, Layout
+from spanwright.doc import MENTIONS, WORD, Doc, Layout
 from spanwright.errors import CorpusError
 from spanwright.formats.blocks import (
     MARKER,
@@ -64,12 +64,9 @@ def write(docs: Iterable[Doc], options: Writing) -> Iterator[str]:
         columns = dict.fromkeys(layout.columns if layout else [WORD], doc.words)
         columns.update(doc.token_layers)
         for name, layer in doc.span_layers.items():
-            if name == COREF and layer.scores is not None and layer.tokens is not None:
-                raise CorpusError(
-                    f"{doc.where()}: mentions nest, which a column of tags cannot show. Write "
-                    "conllu, conll2012 or jsonl."
-                )
-            if layer.column not in columns and name not in MENTIONS:
+            if name in MENTIONS:
+                flattener.leave_out(doc, name)
+            elif layer.column not in columns:
                 columns[_unused(name, columns)] = flattener.tags(doc, layer, options.scheme)
         if not names:
             names = list(columns)

@@ -9,7 +9,7 @@ import numpy as np
 
 from spanwright import spans
 from spanwright.arrays import bounds_of
-from spanwright.doc import COREF, WORD, Doc, FrameLayer, Layout, SpanLayer
+from spanwright.doc import COREF, LINKS, WORD, Doc, FrameLayer, Layout, SpanLayer
 from spanwright.errors import CorpusError, counted, quoted
 from spanwright.formats import starred
 from spanwright.formats.blocks import MAX_DOCUMENT, Block
@@ -202,7 +202,9 @@ def _stretches(doc: Doc, layer: SpanLayer | None) -> list[Stretch]:
 
 def write(docs: Iterable[Doc], options: Writing) -> Iterator[str]:
     """In the layout that a Doc was read with, or else in that of CoNLL-2012."""
+    flattener = spans.Flattener()
     for number, doc in enumerate(docs):
+        flattener.leave_out(doc, LINKS)
         own = doc.layout if doc.layout and doc.layout.format == FORMAT else None
         names = list(own.columns if own else (*_ONTONOTES, COREF))
         if own and COREF in doc.span_layers and COREF not in names and names[0] == _IDS[0]:
@@ -226,6 +228,7 @@ def write(docs: Iterable[Doc], options: Writing) -> Iterator[str]:
             if lines
             else ""
         )
+    flattener.warn()
 
 
 def _cells(doc: Doc, name: str, names: list[str]) -> dict[str, list[str]]:

@@ -119,6 +119,10 @@ def test_events_keep_time_place_negation_and_attribution(en, records):
         ("I know the man who left.", "left", [("ARG0", "the man"), ("R-ARG0", "who")], "F(left; ARG0: the man)"),
         ("A man came who was tall.", "came", [("ARG1", "A man"), ("C-ARG1", "who was tall")], "F(came; ARG1: A man who was tall)"),
         ("Acme denied the sale of the mill.", "sale", [("ARG1", "of the mill")], "F(sale; ARG1: of the mill) [hypothetical]"),
+        ("Acme cancelled the sale of the mill.", "sale", [("ARG1", "of the mill")], "F(sale; ARG1: of the mill) [hypothetical]"),
+        ("Acme did not approve the sale of the mill.", "sale", [("ARG1", "of the mill")], "F(sale; ARG1: of the mill) [hypothetical]"),
+        ("Ana was accused of stealing the money.", "stealing", [("ARG1", "the money")], "F(stealing; ARG1: the money) [attribution: Ana was accused]"),
+        ("Ana left after selling the mill.", "selling", [("ARG1", "the mill")], "F(selling; ARG1: the mill)"),
         ("Ana never sang in Oslo.", "sang", [("Performer", "Ana"), ("Place", "in Oslo")], "F(sang; Performer: Ana; Place: in Oslo) [negated]"),
     ],
 )  # fmt: skip
@@ -159,6 +163,72 @@ def test_pronouns_become_names_and_facts_merge_across_documents(en, records):
         ["d"],
     ]
     assert list(sw.extract(docs, parser, kinds="relation", coref=False))[1].subject == "She"
+
+
+def test_from_raw_text_to_linked_events(en):
+    model = sw.Model.chain(en, sw.rules(kb={"Q1": ["Marie Curie"]}))
+    texts = [
+        "Marie Curie lived in Paris. She won a prize in 1911. She said the mill had closed.",
+        "Marie Curie won a prize in 1911.",
+    ]
+    merged = {x.fact.label: x for x in facts.merge(sw.extract(texts, model, kinds="event"))}
+    won = merged["win.01"].to_dict()
+    assert [won[x] for x in ("subject", "subject_entity", "date", "count")] == [
+        "Marie Curie", "Q1", "1911", 2,
+    ]  # fmt: skip
+    assert texts[0][won["subject_start"] : won["subject_end"]] == "She"
+    assert merged["live.01"].fact["place"] == "in Paris"
+    assert merged["close.01"].fact.attribution == "Marie Curie said"
+
+
+@pytest.mark.parametrize(
+    ("noun", "pronoun", "score", "expected"),
+    [
+        ("Maria Lopez", "She", 0.9, "Maria Lopez"),
+        ("Maria Lopez", "She", 0.3, "She"),
+        ("Maria Lopez", "They", 0.9, "They"),
+        ("Maria Lopez", "We", 0.9, "We"),
+        ("The company", "He", 0.9, "He"),
+        ("The company", "They", 0.9, "The company"),
+        ("Maria and John", "It", 0.9, "It"),
+        ("Maria and John", "They", 0.9, "Maria and John"),
+    ],
+)
+def test_a_doubtful_pronoun_stays(en, records, noun, pronoun, score, expected):
+    text = f"{noun} bought a mill. {pronoun} sold a farm."
+    coref = [at(text, noun, label="1", score=1.0), at(text, pronoun, label="1", score=score)]
+    links = [{**x, "label": "Q1"} for x in coref]
+    *_, sold = sw.extract(records({"text": text, "coref": coref, "links": links}), en, kinds="relation")  # fmt: skip
+    assert sold.subject == expected
+    assert sold.part("subject").entity == (None if expected == pronoun else "Q1")
+
+
+@pytest.mark.parametrize(
+    ("text", "merges"),
+    [
+        ("Her husband sold a mill.", False),
+        ("She said that the mill had closed.", False),
+        ("The company sold its mill.", True),
+        ("Maria Lopez visited US.", True),
+    ],
+)
+def test_pronouns_inside_parts_do_not_merge_across_documents(en, text, merges):
+    merged = facts.merge(sw.extract([text] * 2, en, kinds="relation", coref=False))
+    assert {len(x.sources) for x in merged} == {1 + merges}
+
+
+@pytest.mark.parametrize(
+    ("text", "date"),
+    [
+        ("Maria Lopez resigned on Monday.", "2024-05-27"),
+        ("Maria Lopez will resign on Monday.", "2024-06-03"),
+        ("Maria Lopez was born in 1990.", "1990"),
+        ("Maria Lopez resigned at noon on Monday.", "2024-05-27"),
+    ],
+)
+def test_a_time_is_dated_in_its_sentence(en, text, date):
+    got = sw.extract(text, en, kinds=["relation", "event"], date="2024-05-31")
+    assert {x.to_dict()["date"] for x in got} == {date}
 
 
 def test_a_group_is_not_its_first_member(en, records):

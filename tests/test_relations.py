@@ -23,7 +23,7 @@ extract = partial(sw.extract, kinds="relation", coref=False)
         ("Ana tried to open the door.", ["(Ana; tried to open; the door)"]),
         ("Maria Lopez, the mayor of Porto, opened a school.", ["(Maria Lopez; opened; a school)", "(Maria Lopez; be; the mayor of Porto)"]),
         ("The former senator, who lives in Lima, bought a car.", ["(The former senator; lives in; Lima)", "(The former senator; bought; a car)"]),
-        ("Ana, whose brother runs a shop, is not a doctor.", ["(Ana's brother; runs; a shop)", "(Ana; is not; a doctor) [negated]"]),
+        ("Maria Lopez, whose brother runs a shop, is not a doctor.", ["(Maria Lopez's brother; runs; a shop)", "(Maria Lopez; is not; a doctor) [negated]"]),
         ("They sold a bridge built in 1920.", ["(They; sold; a bridge built in 1920)", "(a bridge; be built in; 1920)"]),
         ("Ana bought apples and pears.", ["(Ana; bought; apples)", "(Ana; bought; pears)"]),
         ("Ana bought the mill and sold the farm.", ["(Ana; bought; the mill)", "(Ana; sold; the farm)"]),

@@ -4,6 +4,23 @@ from spanwright.values.forms import words
 
 ARTICLES = words("a an the")
 PRONOUNS = words("i me you he him she her it we us they them his its their my our your this these")
+POSSESSIVES = words("his her its their")
+# The pronouns that a model's coreference is trusted with: it does not know who is speaking.
+PERSONAL = {
+    form: forms.split()[0]
+    for forms in (
+        "he him his himself", "she her hers herself", "it its itself",
+        "they them their theirs themselves",
+    )
+    for form in forms.split()
+}  # fmt: skip
+# These may be "it" or "they", and never "he" or "she".
+BODIES = words(
+    "company firm corporation corp corp. inc inc. ltd ltd. co co. plc group bank business agency "
+    "government administration ministry department committee commission council board court party "
+    "union association organization organisation institute university school team club band family "
+    "army police staff crew couple country nation state city"
+)
 RELATIVES = words("who whom which that whose where when whereby")
 PREPOSITIONS = words(
     "about above across after against along among around as at before behind below beside between "
@@ -52,6 +69,15 @@ DOWNWARD = NEGATIVES | words(
 SEEKING = words(
     "want wants wanted need needs needed seek seeks seeking sought look looks looking looked "
     "require requires required imagine imagines imagined"
+)
+# An event that is the object of one of these need not have happened: "blocked the sale".
+UNDOING = DOWNWARD | SEEKING
+UNDOING |= words(
+    "cancel cancels canceled cancelled postpone postpones postponed delay delays delayed block "
+    "blocks blocked reject rejects rejected abandon abandons abandoned oppose opposes opposed "
+    "consider considers considering considered propose proposes proposed plan plans planning "
+    "planned expect expects expected demand demands demanded threaten threatens threatened urge "
+    "urges urged accuse accuses accused suspect suspects suspected charged risk risks talks"
 )
 # A former senator is no senator, and the first man on the moon is not the first man.
 PRIVATIVES = words(

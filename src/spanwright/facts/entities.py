@@ -16,13 +16,15 @@ from spanwright.facts.fact import (
     Part,
 )
 from spanwright.facts.phrases import bare
-from spanwright.facts.syntax import Parse, Sentences, Words
+from spanwright.facts.referents import Mention, referents
+from spanwright.facts.syntax import Parse, Sentences, Words, first
 
-_NOT_ENTITIES = (RELATION, TIME, ATTRIBUTION, CONDITION)
+_NOT_ENTITIES = (RELATION, TIME, CONDITION)
+_TELLER = "PRON", "nsubj"
 _Place = tuple[Parse, int]  # A word of a sentence
 
 
-class _Mention(NamedTuple):
+class _Meaning(NamedTuple):
     words: Words
     entity: str
     name: str | None
@@ -31,36 +33,40 @@ class _Mention(NamedTuple):
 class Entities:
     """The mentions of a Doc by their head words.
 
-    A cluster takes the id that most of its mentions are linked to, and its first proper name.
+    An entity takes the id that most of its mentions are linked to, and its first proper name.
     """
 
     def __init__(self, sentences: Sentences, document: str) -> None:
         self._sentences = sentences
-        self._mentions: dict[_Place, list[_Mention]] = {}
-        doc, links = sentences.doc, dict[_Place, list[tuple[Words, str]]]()
-        for place, words, span in self._placed(doc.links):
-            links.setdefault(place, []).append((words, span.label))
+        self._meanings: dict[_Place, list[_Meaning]] = {}
+        doc, links = sentences.doc, dict[_Place, list[_Meaning]]()
+        for x, label in self._placed(doc.links):
+            links.setdefault((x.parse, x.head), []).append(_Meaning(x.words, label, None))
         for cluster in doc.clusters:
-            found = list(self._placed(cluster))
-            ids = [
-                label
-                for place, words, _ in found
-                for linked, label in links.get(place, ())
-                if _agree(*place, words, linked)
-            ]
-            entity = Counter(ids).most_common(1)[0][0] if ids else f"{document}#{cluster[0].label}"
-            name = _name([(*place, words) for place, words, _ in found])
-            for place, words, _ in found:
-                self._mentions.setdefault(place, []).append(_Mention(words, entity, name))
-        for place, linked_here in links.items():
-            for words, label in linked_here:
-                self._mentions.setdefault(place, []).append(_Mention(words, label, None))
+            found = [mention for mention, _ in self._placed(cluster)]
+            for number, group in enumerate(referents(found)):
+                ids = Counter(
+                    link.entity
+                    for x in group
+                    for link in links.get((x.parse, x.head), ())
+                    if (x.is_noun or x.score is None) and _agree(*x[:3], link.words)
+                )
+                own = f"{document}#{cluster[0].label}" + f".{number}" * bool(number)
+                meant = max(ids, key=ids.__getitem__, default=own), _name(group)
+                for x in group:
+                    meaning = _Meaning(x.words, *meant)
+                    self._meanings.setdefault((x.parse, x.head), []).append(meaning)
+            for x in found:  # A pronoun has its link from its cluster, so it is no surer.
+                if not x.is_noun and x.score is not None:
+                    links.pop((x.parse, x.head), None)
+        for place, linked in links.items():
+            self._meanings.setdefault(place, []).extend(linked)
 
-    def _placed(self, spans: Iterable[Span]) -> Iterable[tuple[_Place, Words, Span]]:
+    def _placed(self, spans: Iterable[Span]) -> Iterable[tuple[Mention, str]]:
         for span in sorted(spans, key=lambda span: span.start):
             parse = self._sentences.parse(self._sentences.number(span.start))
             if parse and (words := parse.covered(span.start, span.end)):
-                yield (parse, parse.head_of(words)), words, span
+                yield Mention(parse, parse.head_of(words), words, span.score), span.label
 
     def resolve(self, fact: Fact, parse: Parse) -> None:
         verb = fact.part(RELATION)
@@ -71,8 +77,12 @@ class Entities:
 
     def _resolved(self, part: Part, parse: Parse, describes: bool) -> Part:
         words = parse.words_of(part)
+        if part.role == ATTRIBUTION:  # Only the pronoun of "she said"
+            words &= -words
+            if not words or (parse.tags[first(words)], parse.relations[first(words)]) != _TELLER:
+                return part
         head = parse.head_of(words)
-        mentions = self._mentions.get((parse, head))
+        mentions = self._meanings.get((parse, head))
         # In "Ana is a doctor", the object describes her. It does not stand for her.
         if not mentions or (describes and parse.tags[head] not in ("PROPN", "PRON")):
             return part
@@ -87,10 +97,10 @@ def _agree(parse: Parse, head: int, some: Words, others: Words) -> bool:
     return all(not (some ^ others) >> x & 1 for x in parse.under(head, "conj"))
 
 
-def _name(mentions: list[tuple[Parse, int, Words]]) -> str | None:
+def _name(mentions: list[Mention]) -> str | None:
     """The first proper name, or else the first mention that is no pronoun."""
     for tags in ("PROPN",), ("NOUN", "NUM", "X"):
-        for parse, head, words in mentions:
+        for parse, head, words, _ in mentions:
             if parse.tags[head] in tags:
                 others = sum(parse.below[x] for x in parse.under(head, "conj"))
                 if own := parse.trimmed(words & (bare(parse, head) | others)):

@@ -1,11 +1,10 @@
 """Events: the predicates of `doc.frames`, with their participants, time and place."""
 
-import datetime
-
 from spanwright.doc import Frame
 from spanwright.facts import english
+from spanwright.facts.dating import Dates
 from spanwright.facts.fact import DETAIL, OBJECT, PLACE, RELATION, SUBJECT, TIME, Fact, Part
-from spanwright.facts.relations import dated
+from spanwright.facts.relations import is_time
 from spanwright.facts.scope import HYPOTHETICAL, Scope, Scopes
 from spanwright.facts.syntax import union
 
@@ -16,9 +15,11 @@ _ROLES = {
 # The predicate itself, discourse markers and light verbs. "R-" marks a relative pronoun, and the
 # noun that it stands for is an argument already.
 _LEFT_OUT = ("V", "C-V", "ARGM-DIS", "ARGM-LVB")
+_PLAIN_MARKS = english.SAME_SUBJECT | english.UNREALISED  # They state a clause, or give it a mood.
+_GOVERNING = english.UNDOING | english.SAYING | english.CLAIMS
 
 
-def _participants(frame: Frame, date: datetime.date | None) -> list[Part]:
+def _participants(frame: Frame, dates: Dates) -> list[Part]:
     parts: list[Part] = []
     for text, start, end, label, _ in sorted(frame.arguments, key=lambda span: span.start):
         if label in _LEFT_OUT or label.startswith("R-"):
@@ -31,7 +32,7 @@ def _participants(frame: Frame, date: datetime.date | None) -> list[Part]:
             parts[earlier[-1]] = part._replace(text=f"{part.text} {text}", end=end, pieces=pieces)
         else:
             parts.append(Part(_ROLES.get(own, DETAIL), text, start, end, label=own))
-    return [dated(part, date) if part.role == TIME else part for part in parts]
+    return [dates.dated(part) if part.role == TIME else part for part in parts]
 
 
 def _scope(scopes: Scopes, word: int) -> Scope:
@@ -40,22 +41,25 @@ def _scope(scopes: Scopes, word: int) -> Scope:
     while parse.relations[top] == "conj":
         top = parse.heads[top]
     relation, head = parse.relations[top], parse.heads[top]
-    if relation == "xcomp":
+    marks = {parse.words[x] for x in parse.under(top, "mark")} - _PLAIN_MARKS
+    is_gerund = parse.fine[top] == "VBG" and parse.child(top, "nsubj") is None
+    if relation == "xcomp" or (marks and is_gerund and head >= 0):  # "accused of stealing"
         return scope._replace(attributions=(*scope.attributions, scopes.teller(head, top)))
     if relation in ("acl", "amod") and not scopes.exists(head):
         return scope.in_mood(HYPOTHETICAL)
     if parse.tags[word] == "NOUN" and parse.child(top, "cop") is None and head >= 0:
-        verb = parse.words[head]
-        is_governed = verb in english.DOWNWARD or verb in english.SEEKING or verb in english.SAYING
+        is_governed = parse.words[head] in _GOVERNING or (
+            relation in ("obj", "obl") and scopes.is_downward(head)
+        )
         if is_governed or parse.has(word, english.PRIVATIVES) or not scopes.exists(word):
             return scope.in_mood(HYPOTHETICAL)
     return scope
 
 
-def event(frame: Frame, scopes: Scopes, date: datetime.date | None) -> Fact | None:
+def event(frame: Frame, scopes: Scopes, dates: Dates) -> Fact | None:
     """A predicate without arguments, such as an auxiliary, is no event."""
     parse, (text, start, end, label, score) = scopes.parse, frame.predicate
-    parts = _participants(frame, date)
+    parts = _participants(frame, dates)
     word = parse.head_of(parse.covered(start, end))
     if not parts or word < 0:
         return None
@@ -71,6 +75,8 @@ def event(frame: Frame, scopes: Scopes, date: datetime.date | None) -> Fact | No
         head = parse.head_of(own)
         if head in scopes.framing and own & framing:  # It becomes an attribution or a condition.
             continue
+        if part.role == PLACE and head >= 0 and is_time(parse, head) and dates.dated(part).value:
+            part = dates.dated(part)._replace(role=TIME)  # A model may take "in 1990" for a place.
         kept.append(part)
         if part.label == "ARGM-MOD":
             near |= own

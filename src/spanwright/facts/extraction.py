@@ -15,6 +15,7 @@ from spanwright.errors import (
     named,
     quoted,
 )
+from spanwright.facts.dating import Dates
 from spanwright.facts.entities import Entities
 from spanwright.facts.events import event
 from spanwright.facts.fact import KINDS, SLOT, VALUE, Fact, Part
@@ -25,7 +26,6 @@ from spanwright.facts.slots import Match, SlotPatterns
 from spanwright.facts.syntax import MAX_WORDS, Parse, Sentences, members, union
 from spanwright.files import PathLike
 from spanwright.tasks.batch import own_docs
-from spanwright.values import explained_values
 
 _SYNTAX = {"words", "upos", "xpos", "dependencies"}
 _IDS = ("id", "doc_id", "document_id", "newdoc id")
@@ -118,7 +118,7 @@ class _Job:
                 continue
             self._check(doc)
             sentences, document = Sentences(doc), _document(doc, number)
-            yield from self._facts(sentences, document, self._date_of(doc))
+            yield from self._facts(sentences, document, Dates(doc.text, self._date_of(doc)))
             if self.needed and (
                 long := sum(map(sentences.is_too_long, range(len(sentences.places))))
             ):
@@ -151,7 +151,7 @@ class _Job:
         value = doc.fields.get(name or "")
         return self.date if value in (None, "") else _day(value, f"{doc.where()}: {name}")
 
-    def _facts(self, sentences: Sentences, document: str, date: datetime.date | None) -> list[Fact]:
+    def _facts(self, sentences: Sentences, document: str, dates: Dates) -> list[Fact]:
         """In the order of their sentences."""
         doc, found = sentences.doc, list[tuple[int, Fact]]()
         known: dict[int, Scopes | None] = {}
@@ -164,15 +164,15 @@ class _Job:
 
         for number in range(len(sentences.places)) if "relation" in self.kinds else ():
             if scopes := scopes_of(number):
-                found += [(number, fact) for fact in relations(scopes, date, self.short)]
+                found += [(number, fact) for fact in relations(scopes, dates, self.short)]
         for frame in doc.frames if "event" in self.kinds else ():
             scopes = scopes_of(number := sentences.number(frame.predicate.start))
-            if scopes and (fact := event(frame, scopes, date)):
+            if scopes and (fact := event(frame, scopes, dates)):
                 found.append((number, fact))
         for match in self.patterns.matches(doc) if self.patterns else ():
             number = sentences.number(min(span.start for span in match.slots.values()))
             found.append((number, _filled(match, scopes_of(number))))
-        for value, form in explained_values(doc.text, date) if "value" in self.kinds else ():
+        for value, form in dates.values if "value" in self.kinds else ():
             part = Part(VALUE, value.text, value.start, value.end, value=value.value)
             found.append((sentences.number(value.start), Fact("value", [part], form, value.label)))
         found.sort(key=lambda pair: pair[0])

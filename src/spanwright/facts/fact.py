@@ -5,13 +5,17 @@ from dataclasses import dataclass
 from hashlib import blake2b
 from typing import Any, NamedTuple
 
-from spanwright.facts.english import ARTICLES, PREPOSITIONS, PRONOUNS
+from spanwright.facts.english import ARTICLES, POSSESSIVES, PREPOSITIONS, PRONOUNS
 
 KINDS = ("relation", "slots", "value", "event")
 # Roles that have a column, whatever the kind of fact
 SUBJECT, RELATION, OBJECT, DETAIL = "subject", "relation", "object", "detail"
 TIME, PLACE, ATTRIBUTION, CONDITION = "time", "place", "attribution", "condition"
 VALUE, SLOT = "value", "slot"
+
+
+def _is_pronoun(word: str) -> bool:
+    return word.lower() in PRONOUNS and word not in ("US", "IT")
 
 
 class Part(NamedTuple):
@@ -31,8 +35,10 @@ class Part(NamedTuple):
     def shown(self) -> str:
         """The text, with a name in place of a pronoun."""
         if self.name:
-            *before, last = self.text.split()
-            if last.lower() in PRONOUNS and all(x.lower() in PREPOSITIONS for x in before):
+            *before, last = words = self.text.split()
+            if self.role == ATTRIBUTION and _is_pronoun(words[0]):
+                return " ".join([self.name, *words[1:]])
+            if _is_pronoun(last) and all(x.lower() in PREPOSITIONS for x in before):
                 return " ".join([*before, self.name])
         return self.text
 
@@ -99,17 +105,32 @@ class Fact:
             return ""  # A roleset names its verb.
         if part.role == VALUE:
             return part.value or part.text
-        *before, last = words = part.text.casefold().split() or [""]
+        *before, last = words = part.text.split() or [""]
+        opening = words[0].casefold()
+        if part.role == ATTRIBUTION:
+            return self._wording(part, part.shown)
         if part.entity and not part.entity.startswith(f"{self.document}#"):
             meant = part.entity
         elif part.name:
-            meant = part.name.casefold()
-        elif last in PRONOUNS and all(map(PREPOSITIONS.__contains__, before)):  # It may be anyone.
-            meant = part.entity or f"{self.source} {self.document} {part.start}"
+            meant = self._wording(part, part.name)
+        elif _is_pronoun(last) and all(x.lower() in PREPOSITIONS for x in before):
+            meant = part.entity or f"{self.source} {self.document} {part.start}"  # Anyone
         else:
-            text = " ".join(words[1:] if words[0] in ARTICLES else words)
+            text = self._wording(part, part.text)
             return text if part.value is None else f"{text} {part.value}"
-        return f"{words[0]} {meant}" if before and words[0] in PREPOSITIONS else meant
+        return f"{opening} {meant}" if before and opening in PREPOSITIONS else meant
+
+    def _wording(self, part: Part, text: str) -> str:
+        """Words with a pronoun, as "her son", hold only in their document.
+
+        A possessive after a subject, as in "Acme sold its mill", is taken to be that subject's.
+        """
+        words = text.split() or [""]
+        pronouns = {x.lower() for x in words if _is_pronoun(x)}
+        if pronouns and part.role != ATTRIBUTION and self.part(SUBJECT) not in (None, part):
+            pronouns -= POSSESSIVES
+        text = " ".join(words[words[0].lower() in ARTICLES :]).casefold()
+        return f"{self.source} {self.document} {text}" if pronouns else text
 
     def to_dict(self) -> dict[str, Any]:
         """The row that `spanwright extract` writes. Its fields are COLUMNS."""
@@ -132,7 +153,7 @@ class Fact:
                     row[f"{role}_start"], row[f"{role}_end"] = part.start, part.end
                 if role in (SUBJECT, OBJECT):
                     row[f"{role}_entity"] = part.entity
-            if role != VALUE and row["date"] is None:
+            if role != VALUE and part.value and ":" in (row["date"] or ":"):  # A day over an hour
                 row["date"] = part.value
         if self.kind == "value":
             row[VALUE] = self.parts[0].value or self.parts[0].text

@@ -13,7 +13,8 @@ _NOUNS = ("NOUN", "PROPN")
 
 def _apposition(parse: Parse, word: int, head: int) -> Clause | None:
     """The name is the subject, on whichever side it stands."""
-    if parse.tags[word] not in _NOUNS or parse.has(word, english.ALTERNATIVES):
+    is_noun = parse.tags[word] in _NOUNS or parse.child(word, "det") is not None
+    if not is_noun or parse.has(word, english.ALTERNATIVES):
         return None
     noun, other = Argument(head, bare(parse, head)), Argument(word, phrase(parse, word))
     if is_address(parse, word):

@@ -1,17 +1,16 @@
 """Open tuples as facts: split their lists, shorten them, and say how far to trust each."""
 
-import datetime
 from collections.abc import Iterator
 from itertools import chain
 
 from spanwright.facts import english
 from spanwright.facts.clauses import Argument, Clause, clauses
+from spanwright.facts.dating import Dates
 from spanwright.facts.fact import DETAIL, OBJECT, RELATION, SUBJECT, TIME, Fact, Part
 from spanwright.facts.nominals import nominals
 from spanwright.facts.phrases import conjuncts, is_predicate, is_quantified, shortened
 from spanwright.facts.scope import Scope, Scopes
 from spanwright.facts.syntax import Parse, first, members, union
-from spanwright.values import find_values
 
 _CLAUSAL = ("ccomp", "csubj", "advcl", "xcomp")
 _CENTURIES = frozenset(map(str, range(10, 22)))
@@ -26,15 +25,7 @@ _TRUST = {
 }  # fmt: skip
 
 
-def dated(part: Part, date: datetime.date | None) -> Part:
-    """The part with the first date or time that it names, normalised."""
-    for found in find_values(part.text, date):
-        if found.label in ("DATE", "TIME") and found.value:
-            return part._replace(value=found.value)
-    return part
-
-
-def _is_time(parse: Parse, word: int) -> bool:
+def is_time(parse: Parse, word: int) -> bool:
     form = parse.words[word]
     is_year = len(form) == 4 and form.isdecimal() and form[:2] in _CENTURIES
     return parse.relations[word] in ("obl", "advmod") and (
@@ -117,7 +108,7 @@ def _short(scopes: Scopes, clause: Clause) -> Clause | None:
 def _is_setting(parse: Parse, word: int) -> bool:
     """Whether a phrase only says when or where."""
     is_place = parse.tags[word] == "PROPN" and parse.has(word, ("in", "at", "near"))
-    return parse.relations[word] == "obl" and (is_place or _is_time(parse, word))
+    return parse.relations[word] == "obl" and (is_place or is_time(parse, word))
 
 
 def _confidence(parse: Parse, clause: Clause, scope: Scope) -> float:
@@ -139,7 +130,7 @@ def _subject(parse: Parse, subject: Argument) -> Part:
     return part._replace(text=f"{owner}'s {owned}")
 
 
-def _fact(scopes: Scopes, clause: Clause, date: datetime.date | None) -> Fact:
+def _fact(scopes: Scopes, clause: Clause, dates: Dates) -> Fact:
     parse, scope = scopes.parse, scopes[clause.head]
     near = clause.arguments[0].words if clause.arguments else 1 << clause.head
     parts = [
@@ -148,13 +139,13 @@ def _fact(scopes: Scopes, clause: Clause, date: datetime.date | None) -> Fact:
     ]
     words, tops = clause.subject.words | clause.relation, 1 << clause.subject.head
     for place, (head, own, _) in enumerate(clause.arguments):
-        is_time = _is_time(parse, head)
-        if not place and not (is_time and head < clause.head):
+        is_when = is_time(parse, head)
+        if not place and not (is_when and head < clause.head):
             role = OBJECT
         else:
-            role = TIME if is_time else DETAIL
+            role = TIME if is_when else DETAIL
         part = parse.part(role, own)
-        parts.append(dated(part, date) if is_time else part)
+        parts.append(dates.dated(part) if is_when else part)
         if not _is_clausal(parse, clause, head):
             words, tops = words | own, tops | 1 << head
     hedged = clause.relation if clause.relation else near
@@ -165,9 +156,9 @@ def _fact(scopes: Scopes, clause: Clause, date: datetime.date | None) -> Fact:
     )  # fmt: skip
 
 
-def relations(scopes: Scopes, date: datetime.date | None, short: bool) -> Iterator[Fact]:
+def relations(scopes: Scopes, dates: Dates, short: bool) -> Iterator[Fact]:
     for whole in chain(clauses(scopes), nominals(scopes)):
         for clause in _split(scopes, whole):
-            yield _fact(scopes, clause, date)
+            yield _fact(scopes, clause, dates)
             if short and (shorter := _short(scopes, clause)):
-                yield _fact(scopes, shorter, date)
+                yield _fact(scopes, shorter, dates)

@@ -168,7 +168,7 @@ def test_saving_keeps_links_and_permissions(recipes, file):
     assert sw.load(target).task == "spans"
 
 
-@pytest.mark.parametrize("kinds", ["classifiers", "syntax"])
+@pytest.mark.parametrize("kinds", ["classifiers", "syntax", "meaning"])
 def test_a_damaged_model_of_many_kinds_gives_an_error_or_runs(kinds):
     """Each member is cut short or has bytes changed."""
     path, rng = Path(__file__).parent / f"stored/version1-{kinds}.sw", random.Random(0)
@@ -188,5 +188,5 @@ def test_a_damaged_model_of_many_kinds_gives_an_error_or_runs(kinds):
         except sw.ModelError:
             refused += 1
         else:
-            assert model("The bass arrived late, a cote.").text
+            assert model("The bass arrived late, a cote. Ana sold it in Paris for $5.").text
     assert refused > len(names) / 2

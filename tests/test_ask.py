@@ -123,6 +123,7 @@ def test_pronouns_and_names_stand_for_each_other(model, passage):
         ("What car did Ana sell?", "'what' and a noun"),
         ("What did Ana do?", "whole event"),
         ("Who?", "without a verb"),
+        ("What time?", "without a verb"),
         ("?", "this form"),
         (" ", "the question is"),
         (None, "the question is"),
@@ -136,8 +137,9 @@ def test_unsupported_questions_are_named(model, question, message):
 
 def test_unusable_passages_and_models(model, passage, recipes, tmp_path):
     assert sw.ask("Who left?", "", model) is None
-    with pytest.raises(sw.CorpusError, match="Give a text"):
-        sw.ask("Who left?", 7, model)
+    for wrong in 7, {"text": "Ana left."}:
+        with pytest.raises(sw.CorpusError, match="Give a text"):
+            sw.ask("Who left?", wrong, model)
     with pytest.raises(sw.SpanwrightError, match="FrameNet"):
         sw.ask("Who left?", passage("Ana left.", "Departing left: Theme Ana"), model)
     recipes.save(tmp_path / "m.sw")

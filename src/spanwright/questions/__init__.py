@@ -1,6 +1,6 @@
 """Answer a question about a passage from its semantic roles."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 
 from spanwright import files, spans
@@ -86,7 +86,8 @@ def _queries(statement: Statement, labeller: Model) -> Iterator[Query]:
 
 def _passages(given: object, labeller: Model, resolver: Model | None) -> Iterator[Passage]:
     """With the frames and clusters that each has, or else the model's."""
-    items = given if isinstance(given, Iterable) and not isinstance(given, str | bytes) else [given]
+    is_one = isinstance(given, str | bytes | Mapping)
+    items = given if isinstance(given, Iterable) and not is_one else [given]
     for item in items:
         if not isinstance(item, str | Doc):
             raise CorpusError(

@@ -44,6 +44,8 @@ def _opening(question: str, words: Phrase) -> tuple[str, Phrase, Phrase]:
     fronted = words[: len(words) > 1 and words[0].is_preposition]
     first, *rest = words[len(fronted) :] or [_added("", "")]
     if first.lower in ("what", "which") and rest and rest[0].lower in _WHEN:
+        if not rest[1:]:
+            raise _unsupported(question, "questions without a verb")
         return "when", [], rest[1:]
     if first.lower in ("which", "whose"):
         raise _unsupported(question, f"questions with {first.lower!r}")

@@ -17,6 +17,7 @@ from spanwright.formats.blocks import (
     starts_document,
 )
 from spanwright.formats.columns import GLOBAL_COLUMNS, Columns, split_blocks
+from spanwright.formats.frame_comments import with_mentions
 from spanwright.formats.options import Reading, Writing
 
 _UNNAMED = re.compile(r"column\d+")
@@ -56,7 +57,10 @@ def is_unnamed(layer: str) -> bool:
 
 
 def write(docs: Iterable[Doc], options: Writing) -> Iterator[str]:
-    """The columns that a Doc was read with, then one for each new layer."""
+    """The columns that a Doc was read with, then one for each new layer.
+
+    Predicted mentions become comments, unless they are all that is new.
+    """
     flattener = spans.Flattener()
     names: list[str] = []
     for doc in docs:
@@ -64,13 +68,14 @@ def write(docs: Iterable[Doc], options: Writing) -> Iterator[str]:
         columns = dict.fromkeys(layout.columns if layout else [WORD], doc.words)
         columns.update(doc.token_layers)
         for name, layer in doc.span_layers.items():
-            if name == COREF and layer.scores is not None and layer.tokens is not None:
-                raise CorpusError(
-                    f"{doc.where()}: mentions nest, which a column of tags cannot show. Write "
-                    "conllu, conll2012 or jsonl."
-                )
             if layer.column not in columns and name not in MENTIONS:
                 columns[_unused(name, columns)] = flattener.tags(doc, layer, options.scheme)
+        mentions = _predicted_mentions(doc)
+        if COREF in mentions and len(columns) == (len(layout.columns) if layout else 1):
+            raise CorpusError(
+                f"{doc.where()}: mentions nest, which a column of tags cannot show. Write "
+                "conllu, conll2012 or jsonl."
+            )
         if not names:
             names = list(columns)
             if layout is None and len(doc.token_layers.keys() - doc.token_scores.keys()) > 1:
@@ -83,15 +88,26 @@ def write(docs: Iterable[Doc], options: Writing) -> Iterator[str]:
             )
         ordered = [columns[name] for name in names]
         if layout is None:
-            yield render(doc, ordered, "\t", comments(doc))
+            yield render(doc, ordered, "\t", with_mentions(doc, mentions, comments(doc)))
             continue
         spaced = layout.separator == " " and " " in "".join(chain(*ordered))
         others = [
             [(before, _widened(line, layout, names)) for before, line in lines]
             for lines in layout.other_lines
         ]
-        yield render(doc, ordered, "\t" if spaced else layout.separator, others, layout.last_lines)
+        yield render(
+            doc, ordered, "\t" if spaced else layout.separator,
+            with_mentions(doc, mentions, others), layout.last_lines,
+        )  # fmt: skip
     flattener.warn()
+
+
+def _predicted_mentions(doc: Doc) -> list[str]:
+    return [
+        name
+        for name, layer in doc.span_layers.items()
+        if name in MENTIONS and layer.scores is not None and layer.tokens is not None
+    ]
 
 
 def _unused(name: str, taken: Iterable[str]) -> str:

@@ -22,6 +22,7 @@ _PARSE, _ENTITIES, _TARGET, _SENSE, _ROLESET = "parse", "entities", "target", "s
 _IDS = ("document", "part", "number")
 _ONTONOTES = (*_IDS, WORD, "xpos", _PARSE, _TARGET, _SENSE, "word_sense", "speaker", _ENTITIES)
 _PROPBANK = (*_IDS, WORD, "xpos", _PARSE, "frame_file", _ROLESET)
+_SPAN_COLUMNS = {"spans": _ENTITIES, COREF: COREF}
 _STARRED = re.compile(r"(\([^\s()*]+)*\*([^\s()*]*\))*")
 _ROW = "row"  # Among a predicate's extra fields: which of its words names it, if not the first
 _NONE = ("-", "_")
@@ -203,29 +204,26 @@ def _stretches(doc: Doc, layer: SpanLayer | None) -> list[Stretch]:
 def write(docs: Iterable[Doc], options: Writing) -> Iterator[str]:
     """In the layout that a Doc was read with, or else in that of CoNLL-2012."""
     for number, doc in enumerate(docs):
+        if not doc.words:
+            continue
         own = doc.layout if doc.layout and doc.layout.format == FORMAT else None
         names = list(own.columns if own else (*_ONTONOTES, COREF))
-        if own and COREF in doc.span_layers and COREF not in names and names[0] == _IDS[0]:
-            names = [*_ONTONOTES, COREF]
+        needed = {column for layer, column in _SPAN_COLUMNS.items() if layer in doc.span_layers}
+        if needed - set(names) and names[0] == _IDS[0]:
+            names = [*_ONTONOTES, *{COREF} & {*needed, *names}]
         if doc.frame_layer and not {_TARGET, _ROLESET} & set(names):
             names.insert(len(names) - (COREF in names), _TARGET)
         name = "_".join(str(doc.meta.get("id", f"document{number}")).split())
         cells, columns = _cells(doc, name, names), _argument_columns(doc)
         begun = [line for lines in own.other_lines for _, line in lines] if own else []
-        lines = begun or [f"#begin document ({cells[_IDS[0]][0]}); part 000"] * (
-            COREF in names and bool(doc.words)
-        )
+        lines = begun or [f"#begin document ({cells[_IDS[0]][0]}); part 000"] * (COREF in names)
         for (start, end), extra in zip(
             pairwise(doc.sentence_bounds.tolist()), columns, strict=True
         ):
             table = [cells[name][start:end] for name in names]
             table[len(names) - (COREF in names) : len(names) - (COREF in names)] = extra
             lines += [*map("\t".join, zip(*table, strict=True)), ""]
-        yield (
-            "\n".join([*lines, *["#end document"] * lines[0].startswith("#begin"), ""])
-            if lines
-            else ""
-        )
+        yield "\n".join([*lines, *["#end document"] * lines[0].startswith("#begin"), ""])
 
 
 def _cells(doc: Doc, name: str, names: list[str]) -> dict[str, list[str]]:

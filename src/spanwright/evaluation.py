@@ -93,7 +93,7 @@ def evaluate(
         and last.task not in _READERS
     ):
         gold = _docs(gold, with_text(reading, text_column))
-        last = _suited(model, gold[0]) or last
+        last = _suited(model, gold[0], raw, given) or last
     is_whole = last.task in ("segment", "dependencies") and label in (None, last.layer)
     if raw is not None and not is_whole:
         raise SpanwrightError(
@@ -105,7 +105,7 @@ def evaluate(
         named("choice for given", given or own.GIVEN[0], dict.fromkeys(own.GIVEN))
         docs = _docs(gold, with_text(reading, text_column))
         found: Report = own.evaluate(model, last, docs, given or own.GIVEN[0])
-        return found
+        return _checked(found) if last.task == "roles" else found
     if given is not None:
         raise SpanwrightError(f"given is for scoring {' or '.join(_OWN)}. Leave it out.")
     if last.task == "classify":
@@ -147,13 +147,13 @@ def evaluate(
     return _checked(report)
 
 
-def _suited(model: Model, doc: Doc) -> Annotator | None:
-    """The annotator whose task the gold data is plainly for, if it is a treebank."""
+def _suited(model: Model, doc: Doc, raw: bool | None, given: str | None) -> Annotator | None:
+    """The annotator whose task the gold data is plainly for, and that takes the options."""
     by_task = {a.task: a for a in model.annotators.values() if not isinstance(a, Ranker)}
-    for task in filter(by_task.__contains__, _OWN):
-        if _OWN[task].suits(doc):
-            return by_task[task]
-    if doc.trees and "constituents" in by_task:
+    suited = [task for task in _OWN if task in by_task and _OWN[task].suits(doc)]
+    if suited and raw is None:
+        return by_task[max(suited, key=lambda task: given in _OWN[task].GIVEN)]
+    if doc.trees and "constituents" in by_task and raw is None:
         return by_task["constituents"]
     if analyses.has_heads(doc) and "dependencies" in by_task:
         return by_task["dependencies"]
@@ -226,7 +226,7 @@ def score(
         if task == "extract":
             return carb.score(gold, predicted, encoding)
         found: Report = _OWN[task].score(_docs(gold, reading), _docs(predicted, reading))
-        return found
+        return _checked(found) if task == "roles" else found
     if task == "constituents":
         return tree_scores.score(gold, predicted, label, predicted_label, reading)
     if task in analyses.HEADLINES:

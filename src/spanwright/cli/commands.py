@@ -133,7 +133,11 @@ def evaluate(
     """Score a model on labelled data."""
     from spanwright.cli import terminal, views
 
-    loaded = opt.load_models([model], functions).using(recall=recall, once=once, beam=beam)
+    loaded = opt.load_models([model], functions).using(beam=beam)
+    tuned = label if label in loaded.layers else loaded.layers[-1]
+    loaded = sw.Model.chain(
+        *(loaded[x].using(recall=recall, once=once) if x == tuned else loaded[x] for x in loaded)
+    )
     with terminal.progress_bars():
         report = sw.evaluate(
             loaded,
@@ -145,6 +149,11 @@ def evaluate(
             format=format,
             encoding=encoding,
             offsets=offsets,
+        )
+    if (recall or once) and report.task in loaded.layers and report.task != loaded[tuned].task:
+        raise sw.SpanwrightError(
+            f"--recall and --once would change {tuned}, but the data is for {report.task}. "
+            f"Add --label {report.task}."
         )
     views.of_task(report.task, "show_report")(report, json)
 

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Sequence
 import numpy as np
 
 from spanwright import spans
-from spanwright.arrays import unflatten
+from spanwright.arrays import Ints, bounds_of, unflatten
 from spanwright.doc import Doc, FrameLayer, SpanLayer
 from spanwright.errors import CorpusError
 from spanwright.metrics.roles import Proposition, RoleReport, role_report
@@ -31,24 +31,33 @@ def with_frames(docs: list[Doc]) -> list[Doc]:
     return docs
 
 
+def _in_characters(doc: Doc, layer: SpanLayer) -> tuple[Ints, int]:
+    """A layer's places, and the size of the text. Spaces do not count."""
+    before = bounds_of(not character.isspace() for character in doc.text)
+    return before[layer.offsets], int(before[-1])
+
+
+def _in_words(doc: Doc, layer: SpanLayer) -> tuple[Ints, int]:
+    return spans.covering_tokens(doc, layer), len(doc.token_offsets)
+
+
 def propositions(docs: Sequence[Doc], by_words: bool) -> dict[Hashable, Proposition]:
     """By where each predicate starts, counting words through all the Docs, or else characters."""
     found: dict[Hashable, Proposition] = {}
     shift, seen = 0, Counter[int]()
+    measure = _in_words if by_words else _in_characters
     for doc in docs:
-        if doc.frame_layer is not None:
-            predicates, arguments, bounds = doc.frame_layer
-            starts, places = (
-                ((spans.covering_tokens(doc, x) if by_words else x.offsets) + shift).tolist()
-                for x in (predicates, arguments)
-            )
-            listed = [(a, b, role) for (a, b), role in zip(places, arguments.labels, strict=True)]
-            for (start, _), name, some in zip(
-                starts, predicates.labels, unflatten(listed, bounds), strict=True
-            ):
-                found[start, seen[start]] = Proposition(name, some)
-                seen[start] += 1
-        shift += len(doc.token_offsets) if by_words else len(doc.text)
+        assert doc.frame_layer is not None
+        predicates, arguments, bounds = doc.frame_layer
+        (starts, size), (places, _) = measure(doc, predicates), measure(doc, arguments)
+        listed = list(zip(*(places + shift).T.tolist(), arguments.labels, strict=True))
+        for start, name, some in zip(
+            (starts[:, 0] + shift).tolist(), predicates.labels, unflatten(listed, bounds),
+            strict=True,
+        ):  # fmt: skip
+            found[start, seen[start]] = Proposition(name, some)
+            seen[start] += 1
+        shift += size
     return found
 
 
@@ -80,16 +89,16 @@ def evaluate(model: Model, annotator: Annotator, docs: list[Doc], given: str) ->
 
 def score(gold: list[Doc], predicted: list[Doc]) -> RoleReport:
     sides = with_frames(gold), with_frames(predicted)
-    by_words = [doc.text for doc in gold] != [doc.text for doc in predicted]
+    by_words = len({"".join(x for doc in side for x in doc.text.split()) for side in sides}) > 1
     if by_words:
         right, given = ([word for doc in side for word in doc.words] for side in sides)
         differ = sum(a != b and "_" not in (a, b) for a, b in zip(right, given, strict=False))
         if not right or len(right) != len(given) or differ > len(right) // 10:
+            how = f": there are {len(right):,} and {len(given):,} words, and {differ:,} differ"
+            how *= bool(right and given)  # Raw text has no words to count.
             raise CorpusError(
                 f"{gold[0].source or 'the gold data'} and "
-                f"{predicted[0].source or 'the predictions'} "
-                f"do not have the same text: there are {len(right):,} and {len(given):,} words, "
-                "and "
-                f"{differ:,} differ. Give predictions for exactly the gold data."
+                f"{predicted[0].source or 'the predictions'} do not have the same text{how}. "
+                "Give predictions for exactly the gold data."
             )
     return role_report(*(propositions(side, by_words) for side in sides))

@@ -51,9 +51,8 @@ def against_rival(
         weights = labeller.weights.row(labeller.starts[row], row)
         name, sums = labeller.known.name(row, value), sums - weights
         evidence.append(Evidence("", name, *(_of_role(labeller, weights, x) for x in (own, rival))))
-    evidence.append(
-        Evidence("", "the recall setting", *(_of_role(labeller, sums, x) for x in (own, rival)))
-    )
+    leaning = (_of_role(labeller, sums, x) for x in (own, rival))
+    evidence.append(Evidence("", "the leaning towards any role, with recall", *leaning))
     evidence = sorted(
         (e for e in evidence if abs(e.difference) > 1e-4), key=lambda e: -abs(e.difference)
     )

@@ -43,8 +43,7 @@ def given_places(doc: Doc) -> Ints:
     for n in np.flatnonzero(places[:, 0] >= places[:, 1]).tolist():
         raise CorpusError(
             f"{doc.where()}: the target of {quoted(doc.frame_layer.predicates.labels[n])} covers "
-            "no "
-            "word. Correct its offsets."
+            "no word. Correct its offsets."
         )
     places[:, 1] = np.minimum(places[:, 1], bounds[bounds.searchsorted(places[:, 0], "right")])
     return places

@@ -98,6 +98,17 @@ def test_only_what_is_asserted_passes_as_a_fact(model, passage, text, frames, ca
     assert (answer and (answer.text, answer.caveats)) == (caveats if caveats is None else ("Ana", caveats))  # fmt: skip
 
 
+def test_an_instrument_inside_the_object(model, passage):
+    frame = "cut.01 cut: ARG0 Mei, ARG1 the bread with a knife"
+    doc = passage("Mei cut the bread with a knife.", frame)
+    answer = sw.ask("What did Mei cut the bread with?", doc, model)
+    assert (answer.text, answer.score) == ("a knife", 0.5)
+    assert sw.ask("Who did Mei cut the bread with?", doc, model) is None
+    frame = "cut.01 cut: ARG0 The man with a hat, ARG1 the bread"
+    doc = passage("The man with a hat cut the bread.", frame)
+    assert sw.ask("What did the man cut the bread with?", doc, model) is None
+
+
 def test_a_fact_beats_a_claim(model, passage):
     claim = passage("Ana may have sold the car.", SOLD)
     fact = passage("Ben sold the car.", SOLD.replace("Ana", "Ben"))

@@ -28,7 +28,7 @@ _PLACES = _AT | among("into onto inside outside under behind beside near above b
 _MOVING = among("go move travel fly drive walk run return ride sail send ship take bring carry")
 _NOT_WHEN = among("for never always often again still also already just ever twice")
 _SIDES = ("ARG1", "ARG2")  # Of "be", which may come in either order
-_DOUBT = 0.5  # The share of its score that an answer with caveats keeps
+_DOUBT = 0.5  # The share of its score that an answer keeps with caveats, or if it is cut out
 
 
 @dataclass(frozen=True, slots=True)
@@ -189,6 +189,18 @@ def _is_wanted(query: Query, event: Event, argument: Argument) -> bool:
     return role == query.role
 
 
+def _trailing(query: Query, event: Event, matched: list[Argument]) -> Iterator[Argument]:
+    """The parser may read "cut the bread with a knife" as cutting "the bread with a knife"."""
+    asked = query.event.sentence
+    for argument in matched if query.preposition == "with" else ():
+        words = argument.words
+        place = next((n for n, word in enumerate(words[1:-1], 1) if word.lower == "with"), 0)
+        is_object = argument.role == "ARG1" and words[0].start > event.verb.start
+        is_asked = any(word.is_content and word.is_among(asked) for word in words[place:])
+        if place and is_object and not is_asked and not any(w.is_verb for w in words[:place]):
+            yield Argument(argument.span, words[place:])
+
+
 def _entity(passage: Passage, words: Phrase) -> str | None:
     """A pronoun's first name, or else its first description."""
     if words[1:] or words[0].lower not in PRONOUNS:
@@ -210,7 +222,8 @@ def answers(query: Query, passage: Passage, event: Event) -> Iterator[Answer]:
         return
     doc, predicate = passage.doc, event.predicate
     caveats = tuple(w.text for w in event.caveats if not w.is_among(query.event.sentence))
-    for argument in event.arguments:
+    trailing = list(_trailing(query, event, matched))
+    for argument in event.arguments + trailing:
         if argument in matched or not _is_wanted(query, event, argument):
             continue
         words, role = argument.words, argument.span.label
@@ -218,10 +231,11 @@ def answers(query: Query, passage: Passage, event: Event) -> Iterator[Answer]:
             continue
         if not query.is_adjunct and (query.preposition or preposition(words) in (None, "by", "of")):
             words = bare(words)
-        score = _DOUBT if caveats else 1.0
+        score = _DOUBT ** (bool(caveats) + (argument in trailing))
         for span in predicate, argument.span:
             score *= 1.0 if span.score is None else span.score
-        reason = f"{role} of {predicate.label} answers {query.kind!r}"
+        reason = "the end of " * (argument in trailing)
+        reason += f"{role} of {predicate.label} answers {query.kind!r}"
         if matched:
             known = ", ".join(f"{a.span.label} {a.span.text!r}" for a in matched)
             reason += f"; the question matches {known}"

@@ -333,3 +333,26 @@ def test_compare_has_a_row_for_each_group():
 def test_misuse_is_explained(call, message, model):
     with pytest.raises(sw.SpanwrightError, match=message):
         call(model)
+
+
+def test_what_a_format_cannot_hold_is_refused(file, written):
+    def docs(*elements, name="go.02"):
+        found = [dict(zip(("start", "end", "role"), x, strict=True)) for x in elements]
+        frames = [{"frame": name, "target": [[4, 8]], "elements": found}]
+        return sw.read(file(json.dumps({"text": "Ana left now", "frames": frames}), "in.jsonl"))
+
+    with pytest.raises(sw.CorpusError, match="partly over another"):
+        written(docs((0, 8, "A"), (4, 12, "B")), "conll2012")
+    with pytest.raises(sw.CorpusError, match="a table cannot hold"):
+        written(docs(), "csv")
+    (back,) = sw.read(file(written(docs((0, 3, "A\tB"), name="go\nout.02"), "conll2012")))
+    predicate, (argument,) = back.frames[0]
+    assert (predicate.label, argument.label) == ("go_out.02", "A_B")
+
+
+def test_a_file_without_words_is_only_scored(model, file):
+    path = file("- (A0*)\nsell (V*)\n", "in.props")
+    assert sw.score("roles", path, path).score == 100
+    for use in lambda: sw.evaluate(model, path), lambda: sw.train("roles", path):
+        with pytest.raises(sw.CorpusError, match="no words here"):
+            use()

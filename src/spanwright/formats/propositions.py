@@ -243,7 +243,8 @@ def _cells(doc: Doc, name: str, names: list[str]) -> dict[str, list[str]]:
     lemmas = doc.token_layers.get("lemma") if doc.layout and doc.layout.format == FORMAT else None
     if lemmas and "word_sense" in names:
         cells[_TARGET] = list(lemmas)
-    for token, (_, _, roleset) in _predicates(doc):
+    for token, (_, _, label) in _predicates(doc):
+        roleset = "_".join(label.split())
         lemma, dot, sense = roleset.rpartition(".")
         cells[_ROLESET][token] = cells[_TARGET][token] = roleset
         if _SENSE in names:
@@ -263,8 +264,8 @@ def _predicates(doc: Doc) -> list[tuple[int, Stretch]]:
         token = next((t for t in rows if t not in taken), None)
         if token is None:
             raise CorpusError(
-                f"{doc.where(stretch[0])}: {quoted(stretch[2])} shares its word with another "
-                "predicate, which these columns cannot hold. Write JSONL instead."
+                f"{doc.where(stretch[0])}: {quoted(stretch[2])} covers no word, or shares its word "
+                "with another predicate, which these columns cannot hold. Write JSONL instead."
             )
         taken.add(token)
         found.append((token, stretch))
@@ -281,10 +282,11 @@ def _argument_columns(doc: Doc) -> list[list[list[str]]]:
             sentence = int(bounds.searchsorted(token, "right")) - 1
             start, end = bounds[sentence : sentence + 2].tolist()
             mine = [(*own[:2], "V"), *arguments[owned[n] : owned[n + 1]]]
-            if any(first < start or last > end for first, last, _ in mine):
+            if not starred.nest(mine) or any(a < start or b > end for a, b, _ in mine):
                 raise CorpusError(
                     f"{doc.where(token)}: an argument of {quoted(own[2])} lies outside its "
-                    "sentence, which these columns cannot hold. Write JSONL instead."
+                    "sentence or partly over another, which these columns cannot hold. Write "
+                    "JSONL instead."
                 )
             columns[sentence].append(starred.cells(mine, start, end))
     return columns

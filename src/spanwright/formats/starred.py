@@ -11,6 +11,7 @@ from spanwright.trees import Tree
 Stretch = tuple[int, int, str]  # Its first token, the one after its last, and its label
 
 _CELL = re.compile(r"((?:\([^\s()*]*)*)\*((?:[^\s()*]*\))*)")
+_UNFIT = re.compile(r"[()*\s]")  # In a label
 _MENTION = re.compile(r"(\()?([^()|]+)(\))?")
 
 
@@ -43,11 +44,23 @@ def stretches(doc: Doc, cells: Sequence[str], first: int) -> list[Stretch]:
     return found
 
 
+def nest(spans: Iterable[Stretch]) -> bool:
+    """Whether brackets can show them: no two overlap only in part."""
+    ends: list[int] = []
+    for first, last, _ in sorted(spans, key=lambda span: (span[0], -span[1])):
+        while ends and ends[-1] <= first:
+            ends.pop()
+        if ends and ends[-1] < last:
+            return False
+        ends.append(last)
+    return True
+
+
 def cells(spans: Iterable[Stretch], start: int, end: int) -> list[str]:
     column = ["*"] * (end - start)
     for first, last, label in sorted(spans, key=lambda span: -span[0] + span[1]):
         if first < last:
-            column[first - start] = f"({re.sub(r'[()* ]', '_', label)}{column[first - start]}"
+            column[first - start] = f"({_UNFIT.sub('_', label)}{column[first - start]}"
             column[last - 1 - start] += ")"
     return column
 

@@ -120,7 +120,8 @@ def _cell(value: object, delimiter: str) -> str:
 
 def _fields(doc: Doc) -> dict[str, Any]:
     """What the Doc was read with, and then what models have added."""
-    for layer in chain(doc.token_layers, doc.span_layers.keys() - {CORRECTIONS}):
+    others = ["frames"] * (doc.frame_layer is not None) + ["trees"] * bool(doc.trees)
+    for layer in chain(doc.token_layers, doc.span_layers.keys() - {CORRECTIONS}, others):
         raise CorpusError(
             f"{doc.where()}: a table cannot hold the layer {quoted(layer)}. Write JSONL instead."
         )

@@ -7,8 +7,9 @@ import numpy as np
 
 from spanwright import spans
 from spanwright.arrays import Ints, bounds_of, unflatten
-from spanwright.doc import Doc, FrameLayer, SpanLayer
+from spanwright.doc import WORD, Doc, FrameLayer, SpanLayer
 from spanwright.errors import CorpusError
+from spanwright.formats.propositions import FORMAT
 from spanwright.metrics.roles import Proposition, RoleReport, role_report
 from spanwright.pipeline import Model
 from spanwright.tasks.base import Annotator
@@ -28,6 +29,17 @@ def with_frames(docs: list[Doc]) -> list[Doc]:
             f"{doc.where()}: there are no predicates with arguments here. Give the columns of "
             'CoNLL-2005 or CoNLL-2012, or JSONL with "frames" (an empty list if a text has none).'
         )
+    return docs
+
+
+def with_words(docs: list[Doc]) -> list[Doc]:
+    """For a model to read. The file of CoNLL-2005's scorer has only targets and arguments."""
+    for doc in with_frames(docs):
+        if doc.layout and doc.layout.format == FORMAT and WORD not in doc.layout.columns:
+            raise CorpusError(
+                f"{doc.where()}: there are no words here, so only `score roles` can use this "
+                "file. Put a column of words before the targets."
+            )
     return docs
 
 
@@ -75,7 +87,7 @@ def _bare(doc: Doc, given: str) -> Doc:
 def predictions(model: Model, annotator: Annotator, docs: list[Doc], given: str) -> list[Doc]:
     assert isinstance(annotator, RoleLabeller)
     predicted = []
-    for batch in batches((_bare(doc, given) for doc in with_frames(docs)), model.tokenizer):
+    for batch in batches((_bare(doc, given) for doc in with_words(docs)), model.tokenizer):
         annotator.annotate(batch, annotator.layer, by_own_trees=given == "trees")
         predicted += batch.docs
     return predicted

@@ -43,7 +43,7 @@ _PARTS, _FOLDS = 10, 5  # For counts of targets, and for their scorer
 def read(data: Any, reading: Reading) -> list[Doc]:
     docs = list(labelled_docs(data, reading))
     require_examples(len(docs), data)
-    return role_scores.with_frames(docs)
+    return role_scores.with_words(docs)
 
 
 class Training:

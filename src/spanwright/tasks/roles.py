@@ -9,7 +9,7 @@ import numpy as np
 from spanwright import spans
 from spanwright.arrays import Ints, bounds_of, unflatten
 from spanwright.doc import Doc, FrameLayer, SpanLayer
-from spanwright.errors import CorpusError, SpanwrightError, quoted
+from spanwright.errors import CorpusError, SpanwrightError
 from spanwright.explanation import Decision, Strongest
 from spanwright.features.templates import Functions
 from spanwright.modelfile import Folder, field, require
@@ -41,9 +41,9 @@ def given_places(doc: Doc) -> Ints:
     assert doc.frame_layer is not None
     places, bounds = spans.covering_tokens(doc, doc.frame_layer.predicates), doc.sentence_bounds
     for n in np.flatnonzero(places[:, 0] >= places[:, 1]).tolist():
+        start, end = doc.frame_layer.predicates.offsets[n]
         raise CorpusError(
-            f"{doc.where()}: the target of {quoted(doc.frame_layer.predicates.labels[n])} covers "
-            "no word. Correct its offsets."
+            f"{doc.where()}: the target from {start} to {end} covers no word. Correct its offsets."
         )
     places[:, 1] = np.minimum(places[:, 1], bounds[bounds.searchsorted(places[:, 0], "right")])
     return places

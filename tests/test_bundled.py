@@ -12,19 +12,13 @@ TEXT = "Maria Lopez sold her car (today). She left."
 ROLES, STORIES = EXAMPLES / "roles.gold_conll", EXAMPLES / "stories.conllu"
 
 
+@pytest.mark.filterwarnings("ignore:.*coreference or links")
 @pytest.mark.parametrize("format", ["conll", "conllu", "conll2012", "jsonl"])
 def test_every_format_of_words_takes_all_layers_and_empty_texts(en, file, written, format):
     text = written(en.pipe(["", TEXT, " "]), format)
     assert "sell.01" in text or "sell\t01" in text
     back = sw.read(file(text, "back"), format)
     assert [span.text for doc in back for span in doc.spans] == ["Maria Lopez"]
-
-
-def test_mentions_are_comments_beside_columns_of_tags(en, file, written):
-    source = "Maria B-PER\nsold O\nher O\ncar O\n\n"
-    once = written(en.pipe(sw.read(file(source))), "conll")
-    assert '# coref = [["1", 1, 1], ["1", 3, 3]]\n' in once
-    assert written(en.pipe(sw.read(file(once))), "conll").count("# coref") == 1
 
 
 def test_entities_get_a_column_in_the_layout_of_propbank(en, file, written):

@@ -17,7 +17,6 @@ from spanwright.formats.blocks import (
     starts_document,
 )
 from spanwright.formats.columns import GLOBAL_COLUMNS, Columns, split_blocks
-from spanwright.formats.frame_comments import with_mentions
 from spanwright.formats.options import Reading, Writing
 
 _UNNAMED = re.compile(r"column\d+")
@@ -57,10 +56,7 @@ def is_unnamed(layer: str) -> bool:
 
 
 def write(docs: Iterable[Doc], options: Writing) -> Iterator[str]:
-    """The columns that a Doc was read with, then one for each new layer.
-
-    Predicted mentions become comments, unless they are all that is new.
-    """
+    """The columns that a Doc was read with, then one for each new layer."""
     flattener = spans.Flattener()
     names: list[str] = []
     for doc in docs:
@@ -68,14 +64,13 @@ def write(docs: Iterable[Doc], options: Writing) -> Iterator[str]:
         columns = dict.fromkeys(layout.columns if layout else [WORD], doc.words)
         columns.update(doc.token_layers)
         for name, layer in doc.span_layers.items():
+            if name == COREF and layer.scores is not None and layer.tokens is not None:
+                raise CorpusError(
+                    f"{doc.where()}: mentions nest, which a column of tags cannot show. Write "
+                    "conllu, conll2012 or jsonl."
+                )
             if layer.column not in columns and name not in MENTIONS:
                 columns[_unused(name, columns)] = flattener.tags(doc, layer, options.scheme)
-        mentions = _predicted_mentions(doc)
-        if COREF in mentions and len(columns) == (len(layout.columns) if layout else 1):
-            raise CorpusError(
-                f"{doc.where()}: mentions nest, which a column of tags cannot show. Write "
-                "conllu, conll2012 or jsonl."
-            )
         if not names:
             names = list(columns)
             if layout is None and len(doc.token_layers.keys() - doc.token_scores.keys()) > 1:
@@ -88,26 +83,15 @@ def write(docs: Iterable[Doc], options: Writing) -> Iterator[str]:
             )
         ordered = [columns[name] for name in names]
         if layout is None:
-            yield render(doc, ordered, "\t", with_mentions(doc, mentions, comments(doc)))
+            yield render(doc, ordered, "\t", comments(doc))
             continue
         spaced = layout.separator == " " and " " in "".join(chain(*ordered))
         others = [
             [(before, _widened(line, layout, names)) for before, line in lines]
             for lines in layout.other_lines
         ]
-        yield render(
-            doc, ordered, "\t" if spaced else layout.separator,
-            with_mentions(doc, mentions, others), layout.last_lines,
-        )  # fmt: skip
+        yield render(doc, ordered, "\t" if spaced else layout.separator, others, layout.last_lines)
     flattener.warn()
-
-
-def _predicted_mentions(doc: Doc) -> list[str]:
-    return [
-        name
-        for name, layer in doc.span_layers.items()
-        if name in MENTIONS and layer.scores is not None and layer.tokens is not None
-    ]
 
 
 def _unused(name: str, taken: Iterable[str]) -> str:

@@ -1,15 +1,15 @@
-"""Frames and mentions as comments, where there is no column for them. They are only written."""
+"""Frames as comments in CoNLL and CoNLL-U, which have no column for them. They are only written."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import takewhile
 
 from spanwright import spans
 from spanwright.arrays import unflatten
-from spanwright.doc import Doc, SpanLayer
+from spanwright.doc import Doc
 
 OtherLines = Sequence[tuple[int, str]]
-_Item = tuple[str, list[int]]  # A label, and the tokens at which its span starts and ends
+_COMMENT = "# frames = "
 
 
 def with_comment(lines: OtherLines, start: str, value: object) -> OtherLines:
@@ -20,44 +20,24 @@ def with_comment(lines: OtherLines, start: str, value: object) -> OtherLines:
     return kept
 
 
-def _items(doc: Doc, layer: SpanLayer) -> list[_Item]:
-    return list(zip(layer.labels, spans.covering_tokens(doc, layer).tolist(), strict=True))
-
-
-def _by_sentence(doc: Doc, groups: Iterable[list[_Item]]) -> list[list[list[object]]]:
-    """Each span as [label, first word, last word], from 1 in the sentence of its group's first."""
-    bounds = doc.sentence_bounds
-    found: list[list[list[object]]] = [[] for _ in bounds[1:]]
-    for group in groups:
-        number = min(int(bounds.searchsorted(group[0][1][0], "right")), len(found)) - 1
-        shift = int(bounds[number])
-        found[number].append([[label, a + 1 - shift, b - shift] for label, (a, b) in group])
-    return found
-
-
-def _with_values(
-    sentences: Sequence[OtherLines], name: str, values: Iterable[object]
-) -> Sequence[OtherLines]:
-    return [
-        with_comment(lines, f"# {name} = ", json.dumps(value, ensure_ascii=False))
-        for lines, value in zip(sentences, values, strict=True)
-    ]
-
-
 def with_frames(doc: Doc, sentences: Sequence[OtherLines]) -> Sequence[OtherLines]:
-    """A frame is a list: its predicate, and then its arguments."""
+    """A frame is a list of [label, first word, last word], from 1: its predicate, then the rest."""
     if doc.frame_layer is None or not sentences:
         return sentences
-    predicates, arguments, bounds = doc.frame_layer
-    owned = zip(_items(doc, predicates), unflatten(_items(doc, arguments), bounds), strict=True)
-    return _with_values(sentences, "frames", _by_sentence(doc, ([x, *some] for x, some in owned)))
-
-
-def with_mentions(
-    doc: Doc, names: Iterable[str], sentences: Sequence[OtherLines]
-) -> Sequence[OtherLines]:
-    """A comment for each of these layers, whose spans may nest."""
-    for name in names if sentences else ():
-        found = _by_sentence(doc, ([item] for item in _items(doc, doc.span_layers[name])))
-        sentences = _with_values(sentences, name, ([x for (x,) in some] for some in found))
-    return sentences
+    predicates, arguments = (
+        list(zip(layer.labels, spans.covering_tokens(doc, layer).tolist(), strict=True))
+        for layer in doc.frame_layer[:2]
+    )
+    bounds, frames = doc.sentence_bounds, [list[object]() for _ in sentences]
+    for predicate, some in zip(
+        predicates, unflatten(arguments, doc.frame_layer.bounds), strict=True
+    ):
+        number = min(int(bounds.searchsorted(predicate[1][0], "right")), len(frames)) - 1
+        shift = int(bounds[number])
+        frames[number].append(
+            [[label, a + 1 - shift, b - shift] for label, (a, b) in (predicate, *some)]
+        )
+    return [
+        with_comment(lines, _COMMENT, json.dumps(some, ensure_ascii=False))
+        for lines, some in zip(sentences, frames, strict=True)
+    ]

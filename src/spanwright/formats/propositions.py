@@ -204,8 +204,6 @@ def _stretches(doc: Doc, layer: SpanLayer | None) -> list[Stretch]:
 def write(docs: Iterable[Doc], options: Writing) -> Iterator[str]:
     """In the layout that a Doc was read with, or else in that of CoNLL-2012."""
     for number, doc in enumerate(docs):
-        if not doc.words:
-            continue
         own = doc.layout if doc.layout and doc.layout.format == FORMAT else None
         names = list(own.columns if own else (*_ONTONOTES, COREF))
         needed = {column for layer, column in _SPAN_COLUMNS.items() if layer in doc.span_layers}
@@ -216,14 +214,20 @@ def write(docs: Iterable[Doc], options: Writing) -> Iterator[str]:
         name = "_".join(str(doc.meta.get("id", f"document{number}")).split())
         cells, columns = _cells(doc, name, names), _argument_columns(doc)
         begun = [line for lines in own.other_lines for _, line in lines] if own else []
-        lines = begun or [f"#begin document ({cells[_IDS[0]][0]}); part 000"] * (COREF in names)
+        lines = begun or [
+            f"#begin document ({x}); part 000" for x in cells[_IDS[0]][:1] if COREF in names
+        ]
         for (start, end), extra in zip(
             pairwise(doc.sentence_bounds.tolist()), columns, strict=True
         ):
             table = [cells[name][start:end] for name in names]
             table[len(names) - (COREF in names) : len(names) - (COREF in names)] = extra
             lines += [*map("\t".join, zip(*table, strict=True)), ""]
-        yield "\n".join([*lines, *["#end document"] * lines[0].startswith("#begin"), ""])
+        yield (
+            "\n".join([*lines, *["#end document"] * lines[0].startswith("#begin"), ""])
+            if lines
+            else ""
+        )
 
 
 def _cells(doc: Doc, name: str, names: list[str]) -> dict[str, list[str]]:

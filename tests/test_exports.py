@@ -34,6 +34,18 @@ def task(text, *annotations, **data):
     return {"data": {"text": text, **data}, "annotations": annotations, "predictions": predictions}
 
 
+def test_label_studio_finds_the_text_once_for_all_tasks(file):
+    texts = ["Fine", "The longest of all the fields here, by a wide margin"]
+    tasks = [
+        {"data": {"url": "example.org/1", "note": x}, "annotations": [{"result": [choice("A")]}]}
+        for x in texts
+    ]
+    assert [doc.text for doc in sw.read(file(json.dumps(tasks), "a.json"))] == texts
+    for item in tasks:
+        item["annotations"] = [{"result": [choice("A") | {"to_name": "url"}]}]
+    assert {doc.text for doc in sw.read(file(json.dumps(tasks), "a.json"))} == {"example.org/1"}
+
+
 @pytest.mark.parametrize("start", [17, 19, 15], ids=["codepoints", "utf16", "crlf"])
 @pytest.mark.parametrize("indent", [None, 2])
 def test_label_studio_offsets(file, start, indent):
@@ -126,11 +138,22 @@ def test_prodigy_spans(file, written):
         assert some[1].words == ["to", "Oslo"]
 
 
+def test_prodigy_manual_answers(file):
+    """Suggestions change a task's hash, and a task with no spans may have no such field."""
+    shown = {"text": "Oslo", "_view_id": "ner_manual", "_input_hash": 1, "answer": "accept"}
+    first = shown | {"_task_hash": 1, "spans": [{"start": 0, "end": 4, "label": "PER"}]}
+    with pytest.warns(sw.DataWarning, match="1 answer followed"):
+        (doc,) = sw.read(file(lines(first, shown | {"_task_hash": 2}), "a.jsonl"))
+    assert (doc.span_layer, spans(doc)) == ("spans", [])
+
+
 @pytest.mark.parametrize(
     ("rows", "labels", "warning"),
     [
         ([("a", "X", "accept"), ("b", "X", "reject")], ["X", "NOT_X"], "1 rejection as the class"),
         ([("a", "X", "accept"), ("a", "Y", "accept"), ("b", "X", "reject")], [["X", "Y"]], "1 text rejected"),
+        ([("a", "Y", "reject"), ("a", "X", "accept"), ("b", "X", "reject")], ["X"], "left out 1 text rejected"),
+        ([("a", "X", "accept"), ("b", "X", "reject"), ("b", "Y", "reject"), ("c", "Y", "ignore")], [["X"], []], "json.: left out 1 text ignored"),
         ([("a", ["X"], "accept"), ("b", ["Y"], "reject")], ["X"], "1 text rejected"),
         ([("a", ["X"], "accept"), ("a", ["X", "Y"], "accept")], [["X", "Y"]], "1 answer followed"),
     ],
@@ -162,8 +185,24 @@ def test_brat_folder(file, tmp_path):
     assert doc.meta == {"file": "a.txt", "standoff": ["*\tSame T1 T2"]}
     assert sw.read(tmp_path / "b.ann", "brat-all")[0].span_layer == "spans"
     assert len(sw.read(tmp_path / "a.txt")) == 2
-    done = CliRunner().invoke(app, ["convert", f"{tmp_path}/a.ann", "-o", f"{tmp_path}/a.txt"])
+
+
+@pytest.mark.parametrize(
+    ("source", "output"),
+    [
+        ("brat/a.ann", "brat/a.txt"), ("brat/a.txt", "brat/a.ann"), ("brat/B.ANN", "brat/B.TXT"),
+        ("brat", "brat/a.txt"), ("brat", "brat/a.ann"), ("texts", "texts/a.md"), ("texts", "texts/x/b"),
+    ],
+)  # fmt: skip
+def test_an_output_never_replaces_part_of_an_input(tmp_path, monkeypatch, source, output):
+    monkeypatch.chdir(tmp_path)
+    for name in "brat/a.txt", "brat/a.ann", "brat/B.TXT", "brat/B.ANN", "texts/a.md", "texts/x/b":
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text("T1\tX 0 2\tT1\n")
+    done = CliRunner().invoke(app, ["convert", source, "-o", output, "--to", "jsonl"])
     assert "also an input" in f"{done.exception} {done.output}"
+    for _ in range(2):  # brat reads no other files.
+        assert not CliRunner().invoke(app, ["convert", "brat", "-o", "brat/all.jsonl"]).exit_code
 
 
 @pytest.mark.parametrize(

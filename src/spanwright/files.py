@@ -21,6 +21,7 @@ PathLike = str | os.PathLike[str]
 MAX_LINE = 50_000_000
 
 _BLOCK = 1 << 16
+_BRAT = (".ann", ".txt", ".ANN", ".TXT")  # Either of a pair stands for both.
 _COMPRESSED: dict[str, Callable[[IO[bytes], Any], Any]] = {
     ".gz": lambda file, mode: gzip.GzipFile("", mode, 3, file, mtime=0),
     ".bz2": bz2.BZ2File,
@@ -92,15 +93,29 @@ def reason(error: Exception) -> str:
     return str(getattr(error, "strerror", None) or error)
 
 
-def check_target(output: PathLike, inputs: Iterable[PathLike | None]) -> None:
-    """Refuse a file that cannot be written, or that is one of the `inputs`."""
+def check_target(
+    output: PathLike, inputs: Iterable[PathLike | None], labelled: bool = False
+) -> None:
+    """Refuse a file that cannot be written, or that is read as part of the `inputs`.
+
+    A `labelled` folder is read as its subfolders' files, and not its own.
+    """
     target = Path(output)
     if not target.parent.is_dir():
         raise SpanwrightError(f"{output}: there is no folder {target.parent}. Create it first.")
-    sources = [Path(name) for name in inputs if name]
-    sources += [x.with_suffix(".txt") for x in sources if x.suffix.lower() == ".ann"]  # brat's text
-    if target.is_file() and any(_is_same(target, source) for source in sources):
+    if target.is_file() and any(_reads(Path(x), target, labelled) for x in inputs if x):
         raise SpanwrightError(f"{output}: this is also an input. Write to another file.")
+
+
+def _reads(source: Path, target: Path, labelled: bool) -> bool:
+    if not os.path.isdir(source):  # noqa: PTH112  A text may be too long for a name.
+        twins = _BRAT if source.suffix.lower() in _BRAT else ()
+        return any(_is_same(target, x) for x in (source, *map(source.with_suffix, twins)))
+    places = Path(os.path.abspath(target)), target.resolve()  # noqa: PTH100  Either may be a link.
+    depths = [n for x in places for n, above in enumerate(x.parents) if _is_same(above, source)]
+    if depths and any(source.rglob("*.[aA][nN][nN]")):
+        return any(x.suffix.lower() in _BRAT for x in places)
+    return any(depth or not labelled for depth in depths)
 
 
 def _is_same(target: Path, name: PathLike) -> bool:
@@ -115,10 +130,7 @@ def check_page(page: PathLike, *inputs: object) -> None:
     given = (x for some in inputs for x in (some if isinstance(some, list | tuple) else [some]))
     sources = (getattr(x, "source", x) for x in given)
     names = {x for x in sources if isinstance(x, str | os.PathLike) and x}
-    # A folder of texts is read as its subfolders' files, so such a file is an input too.
-    above = Path(page).resolve().parents[1:] if Path(page).is_file() else ()
-    is_inside = len(names) < 100 and any(_is_same(x, name) for x in above for name in names)
-    check_target(page, [page] if is_inside else names)
+    check_target(page, names, labelled=True)
     if Path(page).is_dir() or extension(page) not in (".html", ".htm"):
         raise SpanwrightError(f"{page}: a report is one HTML file. Give a name that ends in .html.")
 

@@ -218,7 +218,7 @@ def check_output(output: str, inputs: list[str | None], is_model: bool = False) 
         return
     if output == "-" or target.is_dir():
         raise SpanwrightError(f"{output}: this is not a file's name. Give one after -o.")
-    check_target(output, inputs)
+    check_target(output, inputs, labelled=is_model)
     if not target.is_file():
         return
     if (

@@ -1,9 +1,10 @@
 """Label Studio's JSON, which has an item for each task, and JSON-MIN, one for each annotation."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from spanwright.doc import LABEL_NAMES, Doc
+from spanwright.doc import LABEL_NAMES, TEXT_NAMES, Doc
 from spanwright.errors import CorpusError
 from spanwright.formats.exports import common
 from spanwright.formats.exports.common import Mark, Record, Tally, objects
@@ -41,14 +42,27 @@ def _is_region(value: object) -> bool:
     return isinstance(value, dict) and ("start" in value or "taxonomy" in value)
 
 
+def _likely_texts(fields: Iterable[Record], options: Reading) -> list[str]:
+    """The usual names, and then the field that is longest in all tasks together."""
+    sizes = Counter[str]()
+    for data in fields:
+        sizes.update({name: len(x) for name, x in data.items() if isinstance(x, str)})
+    return [*options.usual_text, *TEXT_NAMES, *(name for name, _ in sizes.most_common(1))]
+
+
+def _without_bookkeeping(row: Record) -> Record:
+    return {name: value for name, value in row.items() if name not in _BOOKKEEPING}
+
+
 def _tasks(items: Iterable[_Item], options: Reading) -> list[_Item]:
     """Full tasks, from either format."""
     tasks, rows, controls = list[_Item](), list[_Item](), set[str]()
     for source, line, item in items:
         (tasks if isinstance(item.get("data"), dict) else rows).append((source, line, item))
+    likely = _likely_texts((_without_bookkeeping(row) for _, _, row in rows), options)
     for source, _, row in rows:
-        names = [name for name in row if name not in _BOOKKEEPING]
-        text = common.text_field({name: row[name] for name in names}, options, source)
+        data = _without_bookkeeping(row)
+        names, text = list(data), common.text_field(data, options, source, likely)
         # A single choice is a plain string. Only its place, after the id, tells it from data.
         later = names[names.index("id") + 1 :] if "id" in names else []
         controls.update(x for x in later if text not in later and isinstance(row[x], str))
@@ -56,7 +70,7 @@ def _tasks(items: Iterable[_Item], options: Reading) -> list[_Item]:
     by_id: dict[str, Record] = {}
     has_ids = any("annotation_id" in row for _, _, row in rows)
     for source, line, row in rows:
-        data = {name: value for name, value in row.items() if name not in _BOOKKEEPING}
+        data = _without_bookkeeping(row)
         results = _results_of_row(row, data, controls)
         task: Record = {"data": data, "annotations": []}
         if (first := by_id.setdefault(str(row.get("id", (source, line))), task)) is task:
@@ -78,6 +92,13 @@ def _is_withdrawn(annotation: Record, where: str) -> bool:
 
 def _age(item: Record) -> tuple[bool, str]:
     return bool(item.get("ground_truth")), str(item.get("updated_at") or item.get("created_at"))
+
+
+def _answers(task: Record, where: str) -> tuple[int, int, list[Record]]:
+    """How many annotations a task has, how many of them stand, and the results of the best."""
+    given = objects(task.get("annotations") or task.get("completions"), where)
+    valid = sorted((x for x in given if not _is_withdrawn(x, where)), key=_age)
+    return len(given), len(valid), objects(valid[-1].get("result"), where) if valid else []
 
 
 def _values(results: list[Record], where: str) -> Iterator[tuple[Record, Record]]:
@@ -120,19 +141,22 @@ def _annotate(doc: Doc, results: list[Record], options: Reading, tally: Tally) -
 def read(head: list[str], rest: Iterator[str], source: str, options: Reading) -> Iterator[Doc]:
     tally, docs = Tally(source, options), list[Doc]()
     reviewed: list[tuple[Doc, Record]] = []
-    for place, line, task in _tasks(common.records(head, rest, source), options):
+    tasks = _tasks(common.records(head, rest, source), options)
+    answers = [_answers(task, Doc("", source=x, line=n).where()) for x, n, task in tasks]
+    # Tasks with no results have their text where the others do.
+    targets = Counter(str(x.get("to_name")) for _, _, results in answers for x in results)
+    likely = [name for name, _ in targets.most_common()]
+    likely += _likely_texts((task["data"] for _, _, task in tasks), options)
+    for (place, line, task), (given, valid, results) in zip(tasks, answers, strict=True):
         where = Doc("", source=place, line=line).where()
-        given = objects(task.get("annotations") or task.get("completions"), where)
-        valid = sorted((x for x in given if not _is_withdrawn(x, where)), key=_age)
-        results = objects(valid[-1].get("result"), where) if valid else []
         marked = [str(x.get("to_name")) for x, value in _values(results, where) if "start" in value]
-        name = common.text_field(task["data"], options, where, marked)
+        name = common.text_field(task["data"], options, where, marked + likely)
         doc = common.bare_doc(task["data"], name, place, line, ())
         if "id" in task:
             doc.meta.setdefault("id", task["id"])
         if valid:
             reason = "beside the ground truth or the latest"
-            tally.note("left out", "annotation", reason, where, len(valid) - 1)
+            tally.note("left out", "annotation", reason, where, valid - 1)
             reviewed.append((doc, _annotate(doc, results, options, tally)))
             docs.append(doc)
         else:

@@ -1,5 +1,6 @@
 """Prodigy's `db-out`: a task on each line, with the answer that it was given."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 from spanwright.arrays import bounds_of
@@ -17,6 +18,7 @@ _OWN = (
     "_is_binary",
 )  # fmt: skip
 _SUGGESTING = ("ner", "spans", "pos", "dep")  # Interfaces that ask about one suggestion
+_MARKING = ("ner_manual", "spans_manual", "pos_manual")  # They may omit an empty list of spans.
 _HIGHLIGHTING = ("classification", "choice", "text", "html")  # Those whose spans are only shown
 
 
@@ -34,6 +36,13 @@ def _view(task: Record) -> object:
     if "accept" in task:
         return "blocks" if "tokens" in task else "choice"
     return "classification" if "label" in task else "ner" if task.get("_is_binary") else None
+
+
+def _is_question(task: Record) -> bool:
+    """Whether it says yes or no to one class."""
+    return (
+        task.get("answer") in _ANSWERS[:2] and "label" in task and _view(task) == "classification"
+    )
 
 
 def _add_tokens(doc: Doc, tokens: list[Record]) -> None:
@@ -75,7 +84,10 @@ def _latest(
         name = common.text_field(given, options, Doc("", source=place, line=line).where())
         doc = common.bare_doc(task, name, place, line, _OWN)
         is_hashed = "_task_hash" in task and task.get("answer") in _ANSWERS[:2]
-        key = (doc.text, str(task["_task_hash"]), str(task.get("label"))) if is_hashed else doc
+        # Suggestions change a task's hash, but each manual answer is about the whole text.
+        is_whole = _view(task) in _MARKING and "_input_hash" in task
+        number = task.get("_input_hash" if is_whole else "_task_hash")
+        key = (doc.text, str(number), str(task.get("label"))) if is_hashed else doc
         if key in tasks:
             tally.note("left out", "answer", "followed by a later one", tasks[key][0].where())
         tasks[key] = doc, task
@@ -85,25 +97,31 @@ def _latest(
 def read(head: list[str], rest: Iterator[str], source: str, options: Reading) -> Iterator[Doc]:
     tally, docs, multiple = Tally(source, options), list[Doc](), False
     tasks = _latest(head, rest, source, options, tally)
-    asked = {str(x["label"]) for _, x in tasks if "label" in x and _view(x) == "classification"}
-    accepted: dict[str, Doc] = {}  # Questions about one text add up to its labels.
+    replies = defaultdict[str, dict[str, str]](dict)  # Each text's answer for each class
+    for doc, task in tasks:
+        if _is_question(task):
+            replies[doc.text][str(task["label"])] = task["answer"]
+    asked, seen = {label for some in replies.values() for label in some}, set[str]()
     for doc, task in tasks:
         answer, view = task.get("answer"), _view(task)
-        is_question = view == "classification" and "label" in task
-        if answer == "reject" and is_question and len(asked) == 1:
-            doc.meta["label"] = [label := f"NOT_{task['label']}"]
-            tally.note("read", "rejection", f"as the class {label}", doc.where())
+        if _is_question(task):
+            if doc.text in seen:
+                continue
+            seen.add(doc.text)
+            labels = [label for label, reply in replies[doc.text].items() if reply == "accept"]
+            if not labels and replies[doc.text].keys() < asked:
+                docs += tally.not_gold(doc, "rejected for some classes, and not asked about others")
+                continue
+            if not labels and len(asked) == 1:
+                labels = [f"NOT_{task['label']}"]
+                tally.note("read", "rejection", f"as the class {labels[0]}", doc.where())
+            doc.meta["label"], multiple = labels, multiple or not labels
             docs.append(doc)
         elif answer != "accept":
             reason = {"reject": "rejected", "ignore": "ignored"}.get(str(answer), "with no answer")
             docs += tally.not_gold(doc, reason)
         elif view in _SUGGESTING:
             docs += tally.not_gold(doc, "with only a yes to a suggestion, so perhaps incomplete")
-        elif is_question:
-            if (first := accepted.setdefault(doc.text, doc)) is doc:
-                docs.append(doc)
-            if task["label"] not in first.meta.setdefault("label", []):
-                first.meta["label"].append(task["label"])
         else:
             if "accept" in task or "options" in task:
                 doc.meta["label"] = task.get("accept") or []
@@ -111,7 +129,9 @@ def read(head: list[str], rest: Iterator[str], source: str, options: Reading) ->
                 multiple |= isinstance(config, dict) and config.get("choice_style") == "multiple"
             elif "label" in task:
                 doc.meta["label"] = task["label"]
-            if view not in _HIGHLIGHTING and ("spans" in task or "tokens" in task):
+            if view in _MARKING or (
+                view not in _HIGHLIGHTING and task.keys() & {"spans", "tokens"}
+            ):
                 _add_spans(doc, task, options, tally)
             docs.append(doc)
     common.settle_classes(docs, "label", multiple)

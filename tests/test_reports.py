@@ -172,6 +172,12 @@ def test_a_large_test_set_makes_a_small_page(path):
     assert path.stat().st_size < 800_000
 
 
+def test_a_curve_takes_the_training_data_in_another_format(recipes, path, file, written):
+    train = file(written(sw.read(EXAMPLES / "train.conll"), "jsonl"), "train.jsonl")
+    sw.evaluate(recipes, EXAMPLES / "test.conll", report=path, train=train)
+    assert "they score as the model does" in text_of(path)
+
+
 def test_a_curve_that_cannot_be_faithful_says_so(recipes, path):
     test = EXAMPLES / "test.conll"
     few = sw.read(EXAMPLES / "dev.conll")[:3]

@@ -4,6 +4,7 @@ import warnings
 from typing import Any
 
 from spanwright import files
+from spanwright.corpora import labelled_docs
 from spanwright.errors import DataWarning, SpanwrightError
 from spanwright.evaluation import scored
 from spanwright.formats import Reading
@@ -76,7 +77,13 @@ def _training(report: Report, model: Model, train: Any, text: Any, reading: Read
     annotator, is_lists = report.outcomes.annotator, isinstance(train, tuple)
     label = None if is_lists else annotator.info.get("column")
     if report.task in ("tag", "spans"):
-        data = LabelledData(train, report.task, label, with_text(reading, text), model.tokenizer)
+        reading = with_text(reading, text)
+        if label:  # The same data may have come in another format, whose columns have other names.
+            train = list(labelled_docs(train, reading))
+            label = (
+                label if any(x.find_layer(label) or label in x.span_layers for x in train) else None
+            )
+        data = LabelledData(train, report.task, label, reading, model.tokenizer)
         return sequence_lists(data.examples, annotator.columns)
     if report.task == "classify" and text is None and annotator.fields != ("text",):
         text = None if is_lists else annotator.fields

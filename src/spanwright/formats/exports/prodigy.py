@@ -86,7 +86,7 @@ def _latest(
         is_hashed = "_task_hash" in task and task.get("answer") in _ANSWERS[:2]
         # Suggestions change a task's hash, but each manual answer is about the whole text.
         is_whole = _view(task) in _MARKING and "_input_hash" in task
-        number = task.get("_input_hash" if is_whole else "_task_hash")
+        number = _is_question(task) or task.get("_input_hash" if is_whole else "_task_hash")
         key = (doc.text, str(number), str(task.get("label"))) if is_hashed else doc
         if key in tasks:
             tally.note("left out", "answer", "followed by a later one", tasks[key][0].where())

@@ -215,3 +215,9 @@ def test_nltk_trees(recipes, written):
     (chunks,) = to_chunks(doc := recipes("2 cups of rice"))
     assert [tag for *_, tag in nltk.tree2conlltags(chunks)] == ["B-AMOUNT", "B-UNIT", "O", "B-FOOD"]
     assert sw.score("spans", chunks, doc).score == 100
+
+
+def test_chunks_pass_over_a_blank_column_of_tags():
+    doc = sw.read(EXAMPLES / "stories.conllu")[0]
+    doc.token_layers |= {"xpos": ["_"] * len(doc.words), "upos": ["X"] * len(doc.words)}
+    assert {tag for _, tag in to_chunks(doc)[0].leaves()} == {"X"}

@@ -63,7 +63,8 @@ def to_chunks(doc: Doc) -> list[Any]:
     """For each sentence, a tree like those of `nltk.ne_chunk`: spans over (word, tag) leaves."""
     if doc.offsets is None:
         raise CorpusError(f"{doc.where()}: it has no tokens. Annotate it first.")
-    tags = doc.token_layers.get("xpos") or doc.tags or ["_"] * len(doc.words)
+    given = doc.token_layers.get("xpos", []), doc.token_layers.get("upos", []), doc.tags
+    tags = next((x for x in given if set(x) - {"_"}), ["_"] * len(doc.words))
     leaves, flattener = list(zip(doc.words, tags, strict=True)), spans.Flattener()
     found = flattener.flatten(doc, doc.span_layers[doc.span_layer]) if doc.span_layer else []
     flattener.warn()

@@ -165,6 +165,38 @@ def test_seed_data_or_a_model_suggest_from_the_start(file, recipes):
             assert session.dev_score.low < session.dev_score.score > 60
 
 
+@pytest.fixture
+def places(file):
+    """Texts, and a model that takes each one's last word for a place."""
+    words = [["to", name] for name in ("Oslo", "Rome", "Lima", "Bern")]
+    model = sw.train("spans", words, [["O", "B-LOC"]] * 4)
+    return file("".join(f"to Town{n}\n" for n in range(60)), "t.txt"), model
+
+
+def test_a_given_model_suggests_until_the_answers_show_a_better_one(places):
+    pool, model = places
+    with open_session(pool, "spans", model=model) as session:
+        while session.status()["kept"]:
+            assert session.offer.marks == [(1, 2, "LOC")]
+            give(session)
+        assert len(session.answers) >= 2
+        assert session.offer.marks == []
+    with open_session(pool, "spans", model=model) as session:
+        assert session.offer.marks == []
+        session.undo(session.version)
+        assert session.status()["kept"]
+
+
+def test_a_given_model_yields_at_once_to_a_new_label_but_not_to_a_tie(places):
+    pool, model = places
+    with open_session(pool, "spans", model=model) as session:
+        for _ in range(15):
+            give(session, *session.offer.marks)
+        assert session.status()["kept"]
+        give(session, (1, 2, "TOWN"))
+        assert not session.status()["kept"]
+
+
 def test_a_given_classifier_votes_beside_the_new_one(texts):
     model = sw.train("classify", ["Oslo", "cold", "Ana", "met"], [1, 1, 2, 2])
     with open_session(texts, "classify", model=model) as session:
@@ -172,6 +204,13 @@ def test_a_given_classifier_votes_beside_the_new_one(texts):
         give(session, (0, 1, "new"))
         give(session, (0, 1, "1"))
         assert set(session._offer_of(session._chooser.pick([], 0)).chances) == {"1", "2", "new"}
+
+
+def test_the_command_that_the_page_suggests_is_quoted(texts, recipes):
+    with open_session(texts, "spans", texts.with_name("my answers.jsonl")) as session:
+        add_correcting(app := create_app(recipes), session)
+        page = TestClient(app, base_url="http://localhost").get("/correct").text
+    assert "train spans &#39;my answers.jsonl&#39; -o" in page
 
 
 def test_a_segmenter_gives_the_words(file):

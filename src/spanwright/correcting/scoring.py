@@ -1,5 +1,6 @@
 """How good the model is, measured only on texts that it had not learned from."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ from spanwright.review import bootstrap
 
 LEAST = 10  # Texts, and labels in them, before a score is shown
 RECENT = 50  # Random draws that the running score covers
+_COMPARED = 30  # Answers on which the retrained model is compared with the starting one
 
 
 class Score(NamedTuple):
@@ -15,6 +17,21 @@ class Score(NamedTuple):
     low: float  # A 95% interval
     high: float
     texts: int
+
+
+def gain(task: str, gold: list[str], old: list[str], new: list[str]) -> int:
+    """How many fewer labels or spans are wrong or missing in `new` than in `old`."""
+    right, given, wanted = bootstrap.example_counts(task, [gold, gold], [old, new]).T
+    before, after = (given + wanted - 2 * right).tolist()
+    return int(before - after)
+
+
+def is_ahead(gains: Sequence[int]) -> bool:
+    """Whether the recent gains exceed their standard error. That is strict enough, because
+    most texts were chosen for being hard for the retrained model.
+    """
+    recent = gains[-_COMPARED:]
+    return sum(recent) > math.hypot(*recent)
 
 
 def score(task: str, gold: Sequence[list[str]], given: Sequence[list[str]]) -> Score | None:

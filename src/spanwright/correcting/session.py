@@ -14,6 +14,7 @@ from spanwright.correcting import journal, scoring
 from spanwright.correcting.choosing import Chooser, Pick
 from spanwright.correcting.examples import NOTE, Example, Task
 from spanwright.correcting.journal import Journal
+from spanwright.correcting.student import Student
 from spanwright.correcting.trainer import Trainer
 from spanwright.errors import CorpusError, SpanwrightError
 from spanwright.formats import Reading, jsonl
@@ -48,6 +49,7 @@ class Offer:
     doubts: list[int]  # The tokens to look at
     chances: dict[str, float]  # Of each class
     is_draw: bool  # Whether it counts in the running score
+    rivals: Sequence[list[str]] = ()  # The starting and the retrained model's labels
 
 
 class Session:
@@ -57,12 +59,8 @@ class Session:
     """
 
     def __init__(self, material: Material, path: Path) -> None:
-        self.material, self.task, self.pool, self.path = (
-            material,
-            material.task,
-            material.pool,
-            path,
-        )
+        self.material, self.path = material, path
+        self.task, self.pool = material.task, material.pool
         self._numbers = {example.text: number for number, example in enumerate(self.pool)}
         self._digest = _digest([repr(self.task), *self._numbers])
         self._mutex, self._lock = RLock(), journal.lock(path)
@@ -76,6 +74,7 @@ class Session:
             found.update(map(str, material.start.labels if material.start else ()))
             self._labels = [*material.labels, *sorted(self.task.types(found))]
             self._chooser = Chooser(self.task, self.pool, material.start)
+            self._incumbent = _incumbent(material)
             self.dev_score: scoring.Score | None = None
             self._learn()
             self._offer_next()
@@ -118,10 +117,20 @@ class Session:
         with self._mutex:
             known, done = [*self.material.seeds, *self.answers], self._done()
         self._chooser.learn(known, done)
-        student, dev = self._chooser.ranking.student, self.material.dev
+        student, dev = self._kept() or self._chooser.ranking.student, self.material.dev
         if dev and student:
             gold = [example.labels or [] for example in dev]
             self.dev_score = scoring.score(self.task.name, gold, student.predict(dev))
+
+    def _kept(self) -> Student | None:
+        """The starting model, unless the retrained one beats it or was taught a new label."""
+        if not (self._incumbent and (start := self.material.start)):
+            return None
+        with self._mutex:
+            gains = [x[NOTE]["gain"] for x in self._saved.records if "gain" in x[NOTE]]
+            used = self.task.types(x for answer in self.answers for x in answer.labels or ())
+        is_enough = set(used) <= set(self.task.types(start.labels))
+        return self._incumbent if is_enough and not scoring.is_ahead(gains) else None
 
     # What is on offer
 
@@ -130,17 +139,19 @@ class Session:
         self.offer = pick and self._offer_of(pick)
 
     def _offer_of(self, pick: Pick) -> Offer:
-        example, student = self.pool[pick.number], self._chooser.student_for(pick.number)
+        example, latest = self.pool[pick.number], self._chooser.student_for(pick.number)
         self.task.inputs([example])
-        if student is None:
+        if latest is None:
             return Offer(*pick, self.task.marks(example.labels or []), None, [], {}, False)
+        student = self._kept() or latest
+        rivals = (self._incumbent, latest) if self._incumbent else ()
         opinion, (suggested,) = student.opinion([example]), student.predict([example])
         doubt = opinion.dispute(example.labels) if example.labels else opinion.uncertainty()
         chances = zip(opinion.names, opinion.chances[0].tolist(), strict=True)
         return Offer(
             *pick, self.task.marks(example.labels or suggested), suggested,
             np.flatnonzero(doubt >= _UNSURE).tolist(), dict(chances) if self.task.whole else {},
-            pick.reason == "random",
+            pick.reason == "random", [rival.predict([example])[0] for rival in rivals],
         )  # fmt: skip
 
     @property
@@ -167,7 +178,7 @@ class Session:
                 "left": len(self.pool) - len(self._done()),
                 "unchanged": [bool(note.get("unchanged")) for note in notes[-20:]],
                 "draws": len(draws), "score": scoring.score(self.task.name, gold, given),
-                "dev_score": self.dev_score,
+                "dev_score": self.dev_score, "kept": bool(self._kept()),
                 "training": self.trainer.busy, "problem": self.trainer.problem,
             }  # fmt: skip
 
@@ -197,6 +208,8 @@ class Session:
                 note["unchanged"] = answer.labels == (example.labels or offer.suggested)
                 if offer.is_draw:
                     note["suggested"] = offer.suggested
+                if offer.rivals:
+                    note["gain"] = scoring.gain(self.task.name, answer.labels or [], *offer.rivals)
             self._saved.push(self.task.record(answer) | {NOTE: note})
             self.answers.append(answer)
             self._offer_next()
@@ -239,6 +252,13 @@ class Session:
             self.offer = Offer(number, "undone", marks, drawn, [], {}, drawn is not None)
         else:
             self.offer = self._offer_of(Pick(number, "undone"))
+
+
+def _incumbent(material: Material) -> Student | None:
+    """A model of spans or tags that has only answers to learn from, a few of which can harm it."""
+    task, start = material.task, material.start
+    has_more = material.seeds or any(example.labels for example in material.pool)
+    return Student(task, [(start, 1)]) if start and not (task.whole or has_more) else None
 
 
 def _digest(values: Iterable[object]) -> str:

@@ -1,6 +1,7 @@
 """The page for correcting, and its routes. They name texts and tokens by number."""
 
 import json
+import shlex
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
@@ -93,6 +94,6 @@ def add_correcting(app: FastAPI, session: Session) -> None:
     context = {
         "task": session.task.name, "output": session.path.name, "max_label": MAX_LABEL,
         "given": any(example.labels for example in session.pool),
-        "every": RANDOM_EVERY, "least": scoring.LEAST,
+        "every": RANDOM_EVERY, "least": scoring.LEAST, "argument": shlex.quote(session.path.name),
     }  # fmt: skip
     add_page(app, PATH, "Correct", "correct.html", lambda: context)

@@ -107,6 +107,7 @@ export function drawProgress(state) {
   drawScore(byId("score"), score, score ? `on the last ${score.texts} draws.` : waiting);
   byId("dev_score").hidden = !dev;
   if (dev) drawScore(byId("dev_score"), dev, `on ${count(dev.texts)} dev texts.`);
+  byId("kept").hidden = !state.kept;
   byId("training").textContent = state.problem ? `Training failed: ${state.problem}` : state.training ? "Training…" : "";
 }
 

@@ -71,6 +71,26 @@ def test_layers_and_a_click(page):
     expect(page.locator("#why h2")).to_have_text("Lopez")
 
 
+def test_roles_and_mentions_explain_themselves(page, en):
+    if "roles" not in en.layers:
+        pytest.skip("this en has no roles")
+    enter(page, "Maria sold her house.")
+    expect(page.locator(".facts li")).to_have_count(1)
+    page.locator("mark[data-layer=roles]", has_text="her house").click()
+    expect(page.locator(".decision dd").first).to_contain_text("ARG1 of sold")
+    page.locator("mark[data-layer=coref]", has_text="her").last.click()
+    expect(page.locator(".decision dd").first).to_contain_text("Maria")
+    page.fill("#text", "Rain fell.")
+    expect(page.locator("[data-name=Coreference]")).to_contain_text("No chains.")
+
+
+def test_a_slow_first_answer_is_announced(page):
+    page.route("**/view", lambda route: None)
+    page.reload()
+    page.wait_for_selector("#doc[aria-busy=true]")
+    assert "Annotating" in page.evaluate("getComputedStyle(doc, '::before').content")
+
+
 def test_the_keyboard_alone(page):
     enter(page, "Maria Lopez flew to Berlin.")
     for key in "Tab", "Tab", "Enter":

@@ -115,7 +115,8 @@ class _View:
             n = numbers.setdefault(span.label, len(numbers))
             mark = self.mark(layer, span._replace(label=str(n + 1)), f"sw-c{n % COLOURS}")
             marks.append(mark._replace(attributes=f'{mark.attributes} data-chain="{n}"'))
-        yield paragraph(self.text, marks)
+        is_shown = len(self.doc.span_layers) > 1  # The text, by another layer
+        yield _note("No chains.") if is_shown and not marks else paragraph(self.text, marks)
 
     def frames(self) -> Iterator[str]:
         """A line for each, but one for all those without arguments."""

@@ -12,9 +12,11 @@ COLOURS = 10
 _USUAL = {  # Labels that often meet, and so must differ
     label: number
     for number, labels in enumerate([
-        "PER PERSON NOUN ARG0 nsubj subject", "LOC GPE ADJ ARG1 obj amod object",
+        "PER PERSON NOUN ARG0 R-ARG0 C-ARG0 nsubj subject",
+        "LOC GPE ADJ ARG1 R-ARG1 C-ARG1 obj amod object",
         "ORG ADP ARG2 case obl", "MISC ADV ARGM-TMP advmod DATE time", "PRON ARGM-LOC nmod place",
-        "VERB root relation", "DET det", "PROPN compound flat", "AUX aux cop", "NUM nummod",
+        "VERB ARGM-NEG root relation", "DET ARGM-MNR det", "PROPN ARGM-ADV compound flat detail",
+        "AUX ARGM-MOD aux cop", "NUM nummod",
     ])
     for label in labels.split()
 }  # fmt: skip

@@ -32,7 +32,10 @@ class Question(Text):
 
 
 def _facts(model: Model, doc: Doc) -> str:
-    if not (is_parsed(doc) and (facts := list(extract(doc, model)))):
+    """Where a relation and an event have the same words, only the later is shown."""
+    found = extract(doc, model) if is_parsed(doc) else ()
+    distinct = {frozenset((x.start, x.end, x.text) for x in fact.parts): fact for fact in found}
+    if not (facts := list(distinct.values())):
         return ""
     return html.section("Facts", [templates.get_template("facts.html").render(facts=facts)])
 

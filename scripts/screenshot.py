@@ -11,14 +11,12 @@ import spanwright as sw
 from spanwright.web.app import create_app
 from spanwright.web.server import running
 
-TEXT = "Maria Lopez founded a bakery in Chicago and sold it to Microsoft in 2019."
 TARGET = Path(__file__).parent.parent / "docs/workbench.png"
 
 with running(create_app(sw.load("en"))) as url, sync_playwright() as playwright:
     browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-    page = browser.new_page(viewport={"width": 1360, "height": 860}, device_scale_factor=1.5)
+    page = browser.new_page(viewport={"width": 1360, "height": 810}, device_scale_factor=1.5)
     page.goto(url)
-    page.fill("#text", TEXT)
     page.wait_for_selector("#doc[aria-busy=false]")
     page.locator("mark[data-layer=spans]", has_text="Chicago").click()
     page.wait_for_selector(".decision")

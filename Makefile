@@ -12,7 +12,7 @@ demo: $(VENV)/installed
 	$(BIN)/spanwright annotate --text "Maria Lopez flew from Chicago to Berlin."
 
 test: $(VENV)/installed-dev
-	$(BIN)/pytest
+	$(BIN)/pytest -n auto
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check

@@ -6,6 +6,8 @@ from hypothesis import settings
 
 import spanwright as sw
 
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # Tests run side by side.
+
 ROOT = Path(__file__).parent.parent
 EXAMPLES = ROOT / "examples"
 

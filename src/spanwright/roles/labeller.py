@@ -31,7 +31,7 @@ _DOUBT = -5.0  # A candidate with lower odds of being an argument is not labelle
 _MANY = 5000  # With more arguments than this, rare paths and features are left out.
 _LEAST_PATH, _LEAST = 3, 12  # Occurrences that a path needs, and a feature of no argument
 _LEANING = 0.6  # Towards having a role, since arguments that no candidate fits cannot be found
-_TEMPERATURE = 1.8  # Calibrates the probabilities
+_TEMPERATURE = 1.4  # Calibrates the probabilities
 _VOICE, _PATHS = ATOMS.index("voice"), slice(-len(paths.NAMES), None)
 
 

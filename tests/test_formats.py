@@ -287,7 +287,7 @@ def test_fitting_spans_to_tokens(file, written, text, given, tags, warning):
         ("a.conll", b"a O\n" * 30_000 + b"Espa\xf1a O\n", "a.conll:30001: .*--encoding"),
         ("a.conll", "a O\n".encode("utf-16"), "a.conll:1: .*--encoding"),
         ("a.conll", "a O\n".encode("utf-16-le"), "a.conll:1: .*--encoding utf-16-le"),
-        ("a.conll.gz", gzip.compress(b"a O\n")[:-9], "a.conll.gz: cannot read it"),
+        ("a.conll.gz", gzip.compress(b"a O\n", mtime=0)[:-9], "a.conll.gz: cannot read it"),
         ("a.conll.gz", b"a O\n", "a.conll.gz: cannot read it: Not a gzipped"),
         ("a.conllu", conllu("1-2 du", "1 de"), "a.conllu:1: the range 1-2"),
         ("a.conllu", conllu("1 a", "3 b"), "a.conllu:2: ID is '3', but 2 comes next"),

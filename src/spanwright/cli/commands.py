@@ -141,7 +141,11 @@ def evaluate(
 
     if report is not None:
         check_page(report, model, functions)
-    loaded = opt.load_models([model], functions).using(recall=recall, once=once, beam=beam)
+    loaded = opt.load_models([model], functions).using(beam=beam)
+    tuned = label if label in loaded.layers else loaded.layers[-1]
+    loaded = sw.Model.chain(
+        *(loaded[x].using(recall=recall, once=once) if x == tuned else loaded[x] for x in loaded)
+    )
     with terminal.progress_bars():
         found = sw.evaluate(
             loaded,
@@ -155,6 +159,11 @@ def evaluate(
             offsets=offsets,
             report=report,
             train=train,
+        )
+    if (recall or once) and found.task in loaded.layers and found.task != loaded[tuned].task:
+        raise sw.SpanwrightError(
+            f"--recall and --once would change {tuned}, but the data is for {found.task}. "
+            f"Add --label {found.task}."
         )
     views.of_task(found.task, "show_report")(found, json)
 

@@ -22,6 +22,7 @@ _PARSE, _ENTITIES, _TARGET, _SENSE, _ROLESET = "parse", "entities", "target", "s
 _IDS = ("document", "part", "number")
 _ONTONOTES = (*_IDS, WORD, "xpos", _PARSE, _TARGET, _SENSE, "word_sense", "speaker", _ENTITIES)
 _PROPBANK = (*_IDS, WORD, "xpos", _PARSE, "frame_file", _ROLESET)
+_SPAN_COLUMNS = {"spans": _ENTITIES, COREF: COREF}
 _STARRED = re.compile(r"(\([^\s()*]+)*\*([^\s()*]*\))*")
 _ROW = "row"  # Among a predicate's extra fields: which of its words names it, if not the first
 _NONE = ("-", "_")
@@ -207,16 +208,17 @@ def write(docs: Iterable[Doc], options: Writing) -> Iterator[str]:
         flattener.leave_out(doc, LINKS)
         own = doc.layout if doc.layout and doc.layout.format == FORMAT else None
         names = list(own.columns if own else (*_ONTONOTES, COREF))
-        if own and COREF in doc.span_layers and COREF not in names and names[0] == _IDS[0]:
-            names = [*_ONTONOTES, COREF]
+        needed = {column for layer, column in _SPAN_COLUMNS.items() if layer in doc.span_layers}
+        if needed - set(names) and names[0] == _IDS[0]:
+            names = [*_ONTONOTES, *{COREF} & {*needed, *names}]
         if doc.frame_layer and not {_TARGET, _ROLESET} & set(names):
             names.insert(len(names) - (COREF in names), _TARGET)
         name = "_".join(str(doc.meta.get("id", f"document{number}")).split())
         cells, columns = _cells(doc, name, names), _argument_columns(doc)
         begun = [line for lines in own.other_lines for _, line in lines] if own else []
-        lines = begun or [f"#begin document ({cells[_IDS[0]][0]}); part 000"] * (
-            COREF in names and bool(doc.words)
-        )
+        lines = begun or [
+            f"#begin document ({x}); part 000" for x in cells[_IDS[0]][:1] if COREF in names
+        ]
         for (start, end), extra in zip(
             pairwise(doc.sentence_bounds.tolist()), columns, strict=True
         ):
@@ -248,7 +250,8 @@ def _cells(doc: Doc, name: str, names: list[str]) -> dict[str, list[str]]:
     lemmas = doc.token_layers.get("lemma") if doc.layout and doc.layout.format == FORMAT else None
     if lemmas and "word_sense" in names:
         cells[_TARGET] = list(lemmas)
-    for token, (_, _, roleset) in _predicates(doc):
+    for token, (_, _, label) in _predicates(doc):
+        roleset = "_".join(label.split())
         lemma, dot, sense = roleset.rpartition(".")
         cells[_ROLESET][token] = cells[_TARGET][token] = roleset
         if _SENSE in names:
@@ -268,8 +271,8 @@ def _predicates(doc: Doc) -> list[tuple[int, Stretch]]:
         token = next((t for t in rows if t not in taken), None)
         if token is None:
             raise CorpusError(
-                f"{doc.where(stretch[0])}: {quoted(stretch[2])} shares its word with another "
-                "predicate, which these columns cannot hold. Write JSONL instead."
+                f"{doc.where(stretch[0])}: {quoted(stretch[2])} covers no word, or shares its word "
+                "with another predicate, which these columns cannot hold. Write JSONL instead."
             )
         taken.add(token)
         found.append((token, stretch))
@@ -286,10 +289,11 @@ def _argument_columns(doc: Doc) -> list[list[list[str]]]:
             sentence = int(bounds.searchsorted(token, "right")) - 1
             start, end = bounds[sentence : sentence + 2].tolist()
             mine = [(*own[:2], "V"), *arguments[owned[n] : owned[n + 1]]]
-            if any(first < start or last > end for first, last, _ in mine):
+            if not starred.nest(mine) or any(a < start or b > end for a, b, _ in mine):
                 raise CorpusError(
                     f"{doc.where(token)}: an argument of {quoted(own[2])} lies outside its "
-                    "sentence, which these columns cannot hold. Write JSONL instead."
+                    "sentence or partly over another, which these columns cannot hold. Write "
+                    "JSONL instead."
                 )
             columns[sentence].append(starred.cells(mine, start, end))
     return columns

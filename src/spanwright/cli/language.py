@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option, Typer
 
@@ -63,18 +63,38 @@ def as_paths(names: list[str]) -> list[str | Path]:
     return [name if name == "-" else Path(name) for name in names]
 
 
-def show_training(model: "sw.Model", path: str, seconds: float) -> None:
-    from spanwright.ngrams.smoothing import FALLBACK
-    from spanwright.tasks.lm import names_arpa
+def check_output(task: str, learner: str | None, output: str) -> None:
+    """Refuse now what could not be saved after training."""
+    from spanwright.neural.design import LEARNERS
+    from spanwright.tasks import lm
 
-    info = model.info
+    if task == "lm" and learner in LEARNERS[task] and lm.names_arpa(output):
+        raise lm.has_no_ngrams(output)
+
+
+def _ngram_rows(info: dict[str, Any]) -> list[tuple[str, str]]:
+    from spanwright.ngrams.smoothing import FALLBACK
+
     sizes = (counted(size, f"{order}-gram") for order, size in enumerate(info["ngrams"], 1))
     fixed = [str(n) for n, found in enumerate(info["discounts"], 1) if tuple(found) == FALLBACK]
     note = f"; default discounts for order {', '.join(fixed)}" if fixed else ""
+    return [("N-grams", ", ".join(sizes)), ("Smoothing", f"modified Kneser-Ney{note}")]
+
+
+def _neural_rows(info: dict[str, Any]) -> list[tuple[str, str]]:
+    return [
+        ("Vocabulary", counted(info["words"], "word")),
+        ("Learner", f"{info['learner']}, after pass {info['passes']}"),
+    ]
+
+
+def show_training(model: "sw.Model", path: str, seconds: float) -> None:
+    from spanwright.tasks.lm import names_arpa
+
+    info = model.info
     rows = [
         ("Data", f"{counted(info['sentences'], 'sentence')}, {counted(info['tokens'], 'token')}"),
-        ("N-grams", ", ".join(sizes)),
-        ("Smoothing", f"modified Kneser-Ney{note}"),
+        *(_ngram_rows if "ngrams" in info else _neural_rows)(info),
         ("Tokenizer", f"{model.tokenizer}{' (not kept in an ARPA file)' * names_arpa(path)}"),
         ("Training", f"{seconds:.2f} s with reading and saving"),
         ("Model", f"{path}, {Path(path).stat().st_size / 1000:,.0f} kB"),

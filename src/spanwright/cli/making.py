@@ -14,7 +14,8 @@ app = Typer()
 _LEARNERS = (
     "logistic, bayes or baseline. For tag and spans: crf (default), crf-lbfgs, perceptron, memm, "
     "hmm. For classify and sense: svm (default), decision-list, knn (classify), lesk (sense). "
-    "Neural: transformer, bilstm, bigru, lstm, gru, cnn, window, average (classify)."
+    "Neural: transformer, bilstm, bigru, lstm, gru, cnn, window, average (classify). "
+    "For lm: kneser-ney (default), lstm, gru."
 )
 
 
@@ -134,6 +135,7 @@ def train(
         ],
         is_model=True,
     )
+    language.check_output(task, learner, output)
     started = time.perf_counter()
     with terminal.progress_bars():
         model = sw.train(

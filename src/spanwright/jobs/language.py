@@ -13,11 +13,13 @@ import numpy as np
 from spanwright.arrays import Ints, batched, bounds_of
 from spanwright.corpora import raw_items, require_examples
 from spanwright.doc import Doc
-from spanwright.errors import DataWarning, SpanwrightError, quoted, whole_number
+from spanwright.errors import DataWarning, SpanwrightError, named, quoted, whole_number
 from spanwright.files import PathLike
 from spanwright.formats import Reading
 from spanwright.learn.problem import Settings
 from spanwright.metrics.perplexity import Perplexity
+from spanwright.neural.design import LEARNERS, Design
+from spanwright.ngrams.sampling import draw
 from spanwright.ngrams.smoothing import estimate
 from spanwright.ngrams.table import MAX_ORDER
 from spanwright.ngrams.vocabulary import MARKERS, START, Vocabulary, framed
@@ -26,10 +28,12 @@ from spanwright.pipeline import Model, load
 from spanwright.strings import Gatherer, Strings
 from spanwright.tasks import lm
 from spanwright.tasks.batch import BATCH_CHARACTERS, Batch
-from spanwright.tasks.lm import BY_SPACES, LanguageModel
+from spanwright.tasks.lm import BY_SPACES, LanguageModel, NgramModel
+from spanwright.tasks.neural_lm import NeuralLanguageModel
 from spanwright.tokenizer import Tokenizer, choose
 
 ORDER = 3
+KNESER_NEY = "kneser-ney"
 _ATTACHED = re.compile(r"\w(?:,\s|\.$|[，。])", re.MULTILINE)
 _DETACHED = re.compile(r"\s(?:,\s|\.$|[，。])", re.MULTILINE)
 _LONG_WORD = 20  # If runs without a space are this long on average, they are not words.
@@ -106,8 +110,12 @@ def _gather(batches: Iterable[tuple[Strings, Ints]]) -> tuple[Strings, Ints, Int
 
 def train(
     data: Any, *, reading: Reading, settings: Settings, credits: Iterable[str], dev: Any = None,
-    order: int = ORDER, text_column: Any = None,
+    order: int = ORDER, text_column: Any = None, learner: str = KNESER_NEY,
+    iterations: int | None = None, design: Design | None = None,
 ) -> Model:  # fmt: skip
+    named("learner", learner, dict.fromkeys([KNESER_NEY, *LEARNERS["lm"]]))
+    if iterations is not None:  # A neural learner's are in its design.
+        raise SpanwrightError("an n-gram model only counts. Leave iterations out.")
     order = whole_number("order", order, 1, MAX_ORDER)
     reading = replace(with_text(reading, text_column), labelled=False)
     reader = _Reader(reading)
@@ -120,16 +128,19 @@ def train(
             DataWarning,
             stacklevel=3,
         )
-    table, discounts = estimate(vocabulary, framed(vocabulary.ids(types)[positions], bounds), order)
-    info = {
-        "learner": "kneser-ney", "sentences": len(bounds) - 1, "tokens": len(positions),
-        "discounts": list(map(list, discounts)), "dev_score": None,
-    }  # fmt: skip
     tokenizer = reader.tokenizer or choose.for_tokens(types, counts, reader.sample)
-    model = Model(tokenizer, [LanguageModel(table, info)], credits)
-    if dev is not None:
-        model.info["dev_score"] = evaluate(model, dev, reading).score
-    return model
+    tokens = framed(vocabulary.ids(types)[positions], bounds)
+    held: Iterable[tuple[Strings, Ints]] = _Reader(reading, tokenizer).batches(dev)
+    info = {"learner": learner, "sentences": len(bounds) - 1, "tokens": len(positions)}
+    annotator: LanguageModel
+    if design:
+        held = [] if dev is None else list(held)
+        annotator = NeuralLanguageModel.learn(design, settings, vocabulary, tokens, held, info)
+    else:
+        table, discounts = estimate(vocabulary, tokens, order)
+        annotator = NgramModel(table, info | {"discounts": list(map(list, discounts))})
+    annotator.info["dev_score"] = None if dev is None else annotator.perplexity(held).score
+    return Model(tokenizer, [annotator], credits)
 
 
 def evaluate(model: Model, data: Any, reading: Reading) -> Perplexity:
@@ -160,7 +171,7 @@ def sample(
         raise SpanwrightError(f"temperature is {quoted(temperature)}, but must be a number from 0.")
     model = model if isinstance(model, Model) else load(model)
     annotator = lm.among(model.annotators, "sampling")
-    vocabulary, start = annotator.table.vocabulary, 0
+    vocabulary, start = annotator.vocabulary, 0
     if isinstance(text, str):  # Only its last sentence is the context.
         words, bounds, *_ = model.tokenizer.split([text])
         start = bounds[max(len(bounds) - 2, 0)]
@@ -168,6 +179,7 @@ def sample(
         ((words, _),) = lm.word_batches([text])
     prefix, given = vocabulary.ids(words)[start:].tolist(), words.column()
     drawn = (
-        annotator.sampler.draw(prefix, max_words, float(temperature), random) for _ in range(n)
+        draw(annotator.continuation(), prefix, max_words, float(temperature), random)
+        for _ in range(n)
     )
     return [given + [vocabulary.names[word] for word in sentence] for sentence in drawn]

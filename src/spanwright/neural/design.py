@@ -11,6 +11,7 @@ ENCODER = "FacebookAI/xlm-roberta-base"  # It reads a hundred languages.
 POOLINGS = ("mean", "max", "attention")
 _READERS = ("cnn", "lstm", "gru", "bilstm", "bigru", TRANSFORMER)
 LEARNERS = {
+    "lm": ("lstm", "gru"),
     "tag": ("window", *_READERS),
     "spans": ("window", *_READERS),
     "classify": ("average", *_READERS),
@@ -18,6 +19,7 @@ LEARNERS = {
 }
 OPTIONS = ("encoder", "crf", "freeze", "pooling", "rate")  # Those that only neural learners take
 _ONLY_FOR = {"crf": ("tag", "spans"), "pooling": ("classify",)}
+_NOT_FOR = {"lm": ("encoder", "vectors", "freeze")}
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,9 @@ class Design:
         for option, tasks in _ONLY_FOR.items():
             if getattr(self, option) is not None and task not in tasks:
                 raise SpanwrightError(f"{option} is for {' and '.join(tasks)}. Leave it out.")
+        for option in _NOT_FOR.get(task, ()):
+            if getattr(self, option) is not None:
+                raise SpanwrightError(f"the task {task} does not take {option}. Leave it out.")
         if self.pooling is not None:
             named("pooling", self.pooling, dict.fromkeys(POOLINGS))
         if self.rate is not None and not (isinstance(self.rate, int | float) and 0 < self.rate < 1):

@@ -127,7 +127,7 @@ class Table:
         return words
 
     def save(self, folder: Folder) -> None:
-        folder.put_strings("words", self.vocabulary.words)
+        self.vocabulary.save(folder)
         for order, level in enumerate(self.levels, 1):
             part = folder.folder(order)
             part.put("scores.f32", level.scores)
@@ -139,8 +139,7 @@ class Table:
 
     @classmethod
     def load(cls, folder: Folder, sizes: list[int]) -> "Table":
-        vocabulary = Vocabulary(folder.get_strings("words"))
-        require(vocabulary.is_distinct, "a word is repeated")
+        vocabulary = Vocabulary.load(folder)
         require(0 < len(sizes) <= MAX_ORDER, "the order is out of range")
         require(sizes[0] == len(vocabulary), "the unigrams are not the words")
         levels = []

@@ -7,6 +7,7 @@ import numpy as np
 from spanwright.arrays import Ids, Ints
 from spanwright.index import Index
 from spanwright.kernel import kernel
+from spanwright.modelfile import Folder, require
 from spanwright.ngrams import hashing
 from spanwright.strings import Strings, concatenate
 
@@ -47,6 +48,15 @@ class Vocabulary:
 
     def __len__(self) -> int:
         return len(MARKERS) + len(self.words.offsets)
+
+    def save(self, folder: Folder) -> None:
+        folder.put_strings("words", self.words)
+
+    @classmethod
+    def load(cls, folder: Folder) -> "Vocabulary":
+        vocabulary = cls(folder.get_strings("words"))
+        require(vocabulary.is_distinct, "a word is repeated")
+        return vocabulary
 
     @property
     def is_distinct(self) -> bool:

@@ -7,8 +7,9 @@ from spanwright.tasks.classify import Classifier, RuleClassifier
 from spanwright.tasks.coref.annotator import Coreference
 from spanwright.tasks.dependencies import DependencyParser, ReducedParser
 from spanwright.tasks.link.linker import Linker
-from spanwright.tasks.lm import LanguageModel
+from spanwright.tasks.lm import NgramModel
 from spanwright.tasks.neural_choices import NeuralClassifier, NeuralSenses
+from spanwright.tasks.neural_lm import NeuralLanguageModel
 from spanwright.tasks.ranker import FeatureTagger, Lemmatiser
 from spanwright.tasks.restorers import RESTORERS
 from spanwright.tasks.roles import RoleLabeller
@@ -23,8 +24,9 @@ from spanwright.tasks.values import ValueAnnotator
 TASKS: dict[str, type[SequenceAnnotator]] = {"tag": Tagger, "spans": SpanFinder}
 _OTHERS = (
     Coreference, Linker, ValueAnnotator, NeuralClassifier, NeuralSenses,
-    RuleAnnotator, Classifier, RuleClassifier, SenseChooser, LanguageModel, Segments, Lemmatiser,
+    RuleAnnotator, Classifier, RuleClassifier, SenseChooser, NgramModel, Segments, Lemmatiser,
     FeatureTagger, DependencyParser, ReducedParser, GrammarParser, PcfgParser, RoleLabeller,
+    NeuralLanguageModel,
 )  # fmt: skip
 KINDS: dict[str, type[Annotator]] = {**TASKS, **RESTORERS}  # As model files name them
 KINDS |= {kind.kind: kind for kind in _OTHERS}

@@ -1,6 +1,7 @@
-"""An n-gram language model as an annotator: it gives each text a log10 probability."""
+"""Language models as annotators: they give each text a log10 probability."""
 
 import zipfile
+from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -18,9 +19,9 @@ from spanwright.features.templates import Functions
 from spanwright.metrics.perplexity import Perplexity
 from spanwright.modelfile import Folder
 from spanwright.ngrams import arpa, hashing
-from spanwright.ngrams.sampling import Sampler
+from spanwright.ngrams.sampling import Continuation, Followers
 from spanwright.ngrams.table import Table
-from spanwright.ngrams.vocabulary import END, START, UNKNOWN, framed
+from spanwright.ngrams.vocabulary import END, MARKERS, START, UNKNOWN, Vocabulary, framed
 from spanwright.strings import Strings
 from spanwright.tasks import lists
 from spanwright.tasks.base import Annotator, Lists
@@ -28,36 +29,39 @@ from spanwright.tasks.batch import BATCH_CHARACTERS, Batch
 from spanwright.tokenizer import Tokenizer
 
 T = TypeVar("T")
+Reason = tuple[str, list[tuple[str, float]]]  # What a token is, and named terms of its score
 BY_SPACES = Tokenizer("whitespace", sentences=False)  # For text that is already tokenised
 
 _BATCH_WORDS = 1 << 14
 
 
-@dataclass(eq=False)
 class LanguageModel(Annotator):
-    task = kind = "lm"
+    """Every kind reads and counts text here, so that their figures can be compared."""
 
-    table: Table
-    info: dict[str, Any] = field(default_factory=dict)
-    layer: str = "lm"
+    task = "lm"
+    vocabulary: Vocabulary
 
-    def __post_init__(self) -> None:
-        self.labels, self.functions = [], {}
-        self.info |= {"order": len(self.table.levels), "ngrams": self.table.sizes}
+    @abstractmethod
+    def token_scores(self, tokens: Ids) -> Floats:
+        """The score of each token of some framed sentences. That of START is ignored."""
 
-    @cached_property
-    def sampler(self) -> Sampler:
-        return Sampler(self.table)
+    @abstractmethod
+    def continuation(self) -> Continuation:
+        """For one sentence."""
+
+    @abstractmethod
+    def _reasons(self, tokens: Ids, scores: Floats) -> Iterator[Reason]:
+        """For each token but START."""
 
     def _score(self, words: Ids, bounds: Ints) -> tuple[Ids, Floats]:
         """The framed tokens, and the score of each. START is given, so its score is 0."""
         tokens = framed(words, bounds)
-        scores = self.table.scores(tokens)
+        scores = self.token_scores(tokens)
         scores[_starts(bounds)] = 0
         return tokens, scores
 
     def _sentence_scores(self, keys: Ints, bounds: Ints) -> NDArray[np.float64]:
-        _, scores = self._score(self.table.vocabulary.ids_of_keys(keys), bounds)
+        _, scores = self._score(self.vocabulary.ids_of_keys(keys), bounds)
         return np.add.reduceat(scores.astype(np.float64), _starts(bounds))
 
     def _text_scores(self, words: Strings, bounds: Ints, text_bounds: Ints) -> NDArray[np.float64]:
@@ -99,7 +103,7 @@ class LanguageModel(Annotator):
         """Of batches of words, each with the bounds of its sentences."""
         report = Perplexity()
         for words, bounds in batches:
-            tokens, scores = self._score(self.table.vocabulary.ids(words), bounds)
+            tokens, scores = self._score(self.vocabulary.ids(words), bounds)
             known = tokens != UNKNOWN
             report.tokens += len(words.offsets)
             report.sentences += len(bounds) - 1
@@ -109,23 +113,15 @@ class LanguageModel(Annotator):
         return report
 
     def explain(self, batch: Batch, layer: str) -> list[Decision]:
-        """For each word and each sentence's end: the longest listed n-gram, and any backoffs."""
-        tokens, scores = self._score(self.table.vocabulary.ids(batch.words), batch.bounds)
-        rows, levels = self.table.matches(tokens).T.tolist(), self.table.levels
-        names = [self.table.vocabulary.names[token] for token in tokens.tolist()]
+        """A decision for each word and each sentence's end."""
+        tokens, scores = self._score(self.vocabulary.ids(batch.words), batch.bounds)
+        places = np.flatnonzero(tokens != START).tolist()
         words = zip(batch.words.column(), batch.offsets.tolist(), strict=True)
         decisions, end = [], 0
-        for t in np.flatnonzero(tokens != START).tolist():
-            text, (start, end) = (names[t], (end, end)) if tokens[t] == END else next(words)
-            top = max(n for n, row in enumerate(rows[t]) if row >= 0)
-            terms = [(" ".join(names[t - top : t + 1]), levels[top].scores[rows[t][top]])]
-            terms += [
-                (f"backing off from {' '.join(names[t - n - 1 : t])}", levels[n].backoffs[row])
-                for n, row in enumerate(rows[t - 1][:-1])
-                if n >= top and row >= 0 and levels[n].backoffs[row]
-            ]
+        for t, (label, terms) in zip(places, self._reasons(tokens, scores), strict=True):
+            text, (start, end) = (MARKERS[END], (end, end)) if tokens[t] == END else next(words)
             evidence = [Evidence(text, name, float(score), 0.0) for name, score in terms]
-            label = "unknown" if tokens[t] == UNKNOWN else f"a {top + 1}-gram"
+            label = "unknown" if tokens[t] == UNKNOWN else label
             probability = 10 ** min(float(scores[t]), 0)
             decisions.append(
                 Decision(layer, text, start, end, label, probability, None, None, evidence)
@@ -134,6 +130,43 @@ class LanguageModel(Annotator):
 
     def _has_no_scores(self) -> SpanwrightError:
         return SpanwrightError("a language model has no labels. Use predict() or explain().")
+
+
+@dataclass(eq=False)
+class NgramModel(LanguageModel):
+    kind = "lm"
+
+    table: Table
+    info: dict[str, Any] = field(default_factory=dict)
+    layer: str = "lm"
+
+    def __post_init__(self) -> None:
+        self.labels, self.functions, self.vocabulary = [], {}, self.table.vocabulary
+        self.info |= {"order": len(self.table.levels), "ngrams": self.table.sizes}
+
+    @cached_property
+    def _followers(self) -> Followers:
+        return Followers(self.table)
+
+    def token_scores(self, tokens: Ids) -> Floats:
+        return self.table.scores(tokens)
+
+    def continuation(self) -> Continuation:
+        return self._followers.next_scores
+
+    def _reasons(self, tokens: Ids, scores: Floats) -> Iterator[Reason]:
+        """The longest listed n-gram, and any backoffs."""
+        rows, levels = self.table.matches(tokens).T.tolist(), self.table.levels
+        names = [self.vocabulary.names[token] for token in tokens.tolist()]
+        for t in np.flatnonzero(tokens != START).tolist():
+            top = max(n for n, row in enumerate(rows[t]) if row >= 0)
+            terms = [(" ".join(names[t - top : t + 1]), levels[top].scores[rows[t][top]])]
+            terms += [
+                (f"backing off from {' '.join(names[t - n - 1 : t])}", levels[n].backoffs[row])
+                for n, row in enumerate(rows[t - 1][:-1])
+                if n >= top and row >= 0 and levels[n].backoffs[row]
+            ]
+            yield f"a {top + 1}-gram", terms
 
     def save(self, folder: Folder) -> dict[str, Any]:
         self.table.save(folder)
@@ -194,10 +227,20 @@ def read_arpa(
 ) -> tuple[Tokenizer, list[Annotator], list[str]]:
     """The parts of a Model. An ARPA file has no tokenizer, so its text is split at spaces."""
     table, credits = arpa.read(path, encoding)
-    return BY_SPACES, [LanguageModel(table)], credits
+    return BY_SPACES, [NgramModel(table)], credits
 
 
 def write_arpa(
     annotators: Mapping[str, Annotator], credits: Iterable[str], path: files.PathLike
 ) -> None:
-    arpa.write(among(annotators, "an ARPA file").table, credits, path)
+    model = among(annotators, "an ARPA file")
+    if not isinstance(model, NgramModel):
+        raise has_no_ngrams(path)
+    arpa.write(model.table, credits, path)
+
+
+def has_no_ngrams(path: files.PathLike) -> SpanwrightError:
+    return SpanwrightError(
+        f"{path}: an ARPA file lists n-grams, and a neural language model has none. "
+        "Choose a name that ends in .sw."
+    )

@@ -324,7 +324,7 @@ def test_batches_and_a_long_sentence(kitchen):
         (lambda m: sw.train("lm", ["absent.txt"]), "absent.txt: cannot read"),
         (lambda m: sw.train("lm", [["a"], ["b", 1]]), r"sentences\[1\]\[1\] is 1"),
         (lambda m: sw.train("lm", KITCHEN, order=0), "from 1 to 32"),
-        (lambda m: sw.train("lm", KITCHEN, learner="hmm"), "does not take learner"),
+        (lambda m: sw.train("lm", KITCHEN, learner="hmm"), "kneser-ney, lstm, gru"),
         (lambda m: sw.train("tag", KITCHEN, order=2), "order"),
         (lambda m: m.predict("a text"), "must be a list"),
         (lambda m: m.marginals([["a"]]), "no labels"),

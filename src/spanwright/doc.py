@@ -217,8 +217,9 @@ class Doc:
     @property
     def tag_layer(self) -> str | None:
         """The name of the token layer that `tags` shows."""
-        layers = self.token_layers
-        for name in *self.token_scores, "tags", self.layout and self.layout.label, *TAG_NAMES:
+        layers, arcs = self.token_layers, ("head", "deprel") * ("head" in self.token_scores)
+        scored = (name for name in self.token_scores if name not in arcs)
+        for name in *scored, "tags", self.layout and self.layout.label, *TAG_NAMES:
             if name in layers:
                 return name
         return None if self.layout else next(reversed(layers), None)

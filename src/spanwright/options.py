@@ -26,6 +26,7 @@ from spanwright.learn.problem import Settings
 from spanwright.neural import design
 from spanwright.pipeline import Model, load
 from spanwright.tasks.dependencies import Parsing
+from spanwright.tasks.neural_parser import NeuralParser
 from spanwright.tasks.neural_scorer import NeuralScorer
 from spanwright.tasks.sequence import SequenceAnnotator
 
@@ -193,6 +194,11 @@ def carried_parser(given: Model | files.PathLike, kind: type[P]) -> tuple[P, Mod
     for annotator in model.annotators.values():
         if isinstance(annotator, kind):
             return annotator, model
+    if any(isinstance(annotator, NeuralParser) for annotator in model.annotators.values()):
+        raise SpanwrightError(
+            f"parser must be a linear model of {kind.task}, such as en, but this one is neural. "
+            "Train one without a learner or an encoder."
+        )
     raise SpanwrightError(
         f"parser must be a model with a trained layer of {kind.task}, such as en, but this one has "
         f"{', '.join(model.layers)}."

@@ -8,23 +8,25 @@ from typing import Any, NamedTuple
 from spanwright import options
 from spanwright.arrays import unflatten
 from spanwright.doc import Doc
-from spanwright.errors import CorpusError, SpanwrightError, quoted, whole_number
+from spanwright.errors import CorpusError, SpanwrightError, named, quoted, whole_number
 from spanwright.formats import Reading
 from spanwright.formats.conllu import check_heads
-from spanwright.jobs import ranking
+from spanwright.jobs import neural_parsing, ranking
 from spanwright.jobs.analyses import analysed_docs, evaluate
-from spanwright.jobs.jackknife import Tagged
+from spanwright.jobs.jackknife import Sentences, Tagged, jackknifed
 from spanwright.jobs.lemma_scores import BLANK
 from spanwright.jobs.parsers import train_parser
 from spanwright.learn.problem import Settings
+from spanwright.neural.design import LEARNERS, Design
 from spanwright.pipeline import Model
 from spanwright.spans import sentence_bounds
 from spanwright.tasks.base import Annotator
 from spanwright.tasks.dependencies import DependencyParser
 from spanwright.tasks.segment_training import learn_segmenter
-from spanwright.tokenizer import choose
+from spanwright.tasks.tag import Tagger
+from spanwright.tokenizer import Tokenizer, choose
 
-_TAGS = ("upos", "xpos")
+_LEARNER, _TAGS = "perceptron", ("upos", "xpos")
 _MAX_TAGS = 150  # More are features of words, and far too slow for a chain.
 
 
@@ -41,6 +43,14 @@ class _Treebank(NamedTuple):
         ]
         flat = [value or BLANK for value in chain(*values)]
         return None if set(flat) == {BLANK} else unflatten(flat, sentence_bounds(self.docs)[0])
+
+    def columns(self, *names: str) -> dict[str, Sentences]:
+        """Those that the data fills in."""
+        return {name: values for name in names if (values := self.column(name))}
+
+    def tags(self) -> dict[str, Sentences]:
+        """The columns that a chain can learn."""
+        return {k: x for k, x in self.columns(*_TAGS).items() if len(set(chain(*x))) <= _MAX_TAGS}
 
 
 def _read(data: Any, labels: Any, columns: Any, reading: Reading) -> _Treebank:
@@ -68,16 +78,16 @@ def _heads(doc: Doc) -> Iterable[list[int]]:
 
 def _taggers(bank: _Treebank, settings: Settings, vectors: Any) -> dict[str, Tagged]:
     found = {}
-    for name in _TAGS:
-        if (tags := bank.column(name)) and len(set(chain(*tags))) <= _MAX_TAGS:
-            found[name] = Tagged.learn(
-                bank.words, tags, replace(settings, iterations=None), vectors=vectors
-            )
-            found[name].tagger.layer = found[name].tagger.info["column"] = name
+    for name, tags in bank.tags().items():
+        found[name] = Tagged.learn(
+            bank.words, tags, replace(settings, iterations=None), vectors=vectors
+        )
+        found[name].tagger.layer = found[name].tagger.info["column"] = name
     return found
 
 
-def _parser(bank: _Treebank, tags: Sequence[Tagged], settings: Settings) -> DependencyParser:
+def _arcs(bank: _Treebank) -> tuple[list[list[int]], list[list[str]]]:
+    """The heads and relations to learn."""
     for doc in bank.docs:
         if "head" not in doc.token_layers:
             raise CorpusError(
@@ -98,10 +108,35 @@ def _parser(bank: _Treebank, tags: Sequence[Tagged], settings: Settings) -> Depe
             ]
             for both in zip(heads, relations, strict=True)
         ]
+    return heads, relations
+
+
+def _parser(bank: _Treebank, tags: Sequence[Tagged], settings: Settings) -> DependencyParser:
+    heads, relations = _arcs(bank)
     parser = train_parser(bank.words, heads, [relations], tags, settings)
-    return DependencyParser(
-        parser, {"learner": "perceptron", "seed": settings.seed}, "dependencies"
-    )
+    return DependencyParser(parser, {"learner": _LEARNER, "seed": settings.seed}, "dependencies")
+
+
+def _neural(
+    bank: _Treebank, dev: list[Doc] | None, design: Design, settings: Settings
+) -> tuple[Sequence[Tagger], Annotator]:
+    """The taggers and the parser, on one net."""
+    data, held = neural_parsing.Sample(*bank, bank.tags()), None
+    if dev:
+        other = _read(dev, None, None, Reading())
+        held = neural_parsing.Sample(*other, other.columns(*_TAGS, "head", "deprel"))
+
+    def judge(parser: Annotator) -> float:
+        return evaluate(Model(Tokenizer(), [parser]), dev, None, Reading(), False).score
+
+    return neural_parsing.learn(design, settings, data, *_arcs(bank), held, judge)
+
+
+def _require_heads(bank: _Treebank, more: str = "") -> None:
+    if not bank.column("head"):
+        raise CorpusError(
+            f"{bank.docs[0].where()}: there are no heads. Give CoNLL-U with HEAD and DEPREL{more}."
+        )
 
 
 def _finished(model: Model, bank: _Treebank, dev: list[Doc] | None, reading: Reading) -> Model:
@@ -116,7 +151,10 @@ def _finished(model: Model, bank: _Treebank, dev: list[Doc] | None, reading: Rea
     return model
 
 
-def _options(settings: Settings, iterations: int | None, vectors: Any) -> tuple[Settings, Any]:
+def _options(
+    settings: Settings, learner: str, iterations: int | None, vectors: Any
+) -> tuple[Settings, Any]:
+    named("learner", learner, dict.fromkeys((_LEARNER, *LEARNERS["dependencies"])))
     resources = options.read_resources(None, None, vectors)
     if resources.cluster:
         raise SpanwrightError("a parser takes word vectors, and not clusters.")
@@ -127,32 +165,42 @@ def _options(settings: Settings, iterations: int | None, vectors: Any) -> tuple[
 def train(
     data: Any, labels: Any = None, *, reading: Reading, settings: Settings, credits: Iterable[str],
     dev: Any = None, columns: Any = None, vectors: Any = None, iterations: int | None = None,
+    learner: str = _LEARNER, design: Design | None = None,
 ) -> Model:  # fmt: skip
     """The parser, after a tagger for each of the data's tags."""
-    settings, vectors = _options(settings, iterations, vectors)
+    settings, vectors = _options(settings, learner, iterations, vectors)
     bank = _read(data, labels, columns, reading)
     held_out = None if dev is None else analysed_docs(dev, None, None, reading)
-    if not bank.column("head"):
-        raise CorpusError(
-            f"{bank.docs[0].where()}: there are no heads. Give CoNLL-U with HEAD and DEPREL."
-        )
-    tagged = list(_taggers(bank, settings, vectors).values())
-    annotators = [*(x.tagger for x in tagged), _parser(bank, tagged, settings)]
+    _require_heads(bank)
+    if design:
+        taggers, parser = _neural(bank, held_out, design, settings)
+    else:
+        tagged = list(_taggers(bank, settings, vectors).values())
+        taggers, parser = [x.tagger for x in tagged], _parser(bank, tagged, settings)
     sample = [sentence.text for doc in bank.docs[:50] for sentence in doc.sentences]
-    model = Model(choose.for_words(chain(*bank.words), sample), annotators, credits)
+    model = Model(choose.for_words(chain(*bank.words), sample), [*taggers, parser], credits)
     return _finished(model, bank, held_out, reading)
 
 
 def train_pipeline(
     data: Any, *, reading: Reading, settings: Settings, credits: Iterable[str], dev: Any = None,
     vectors: Any = None, iterations: int | None = None,
+    learner: str = _LEARNER, design: Design | None = None,
 ) -> Model:  # fmt: skip
     """A segmenter, and then every layer that the data has."""
-    settings, vectors = _options(settings, iterations, vectors)
+    settings, vectors = _options(settings, learner, iterations, vectors)
     bank = _read(data, None, None, reading)
     held_out = None if dev is None else analysed_docs(dev, None, None, reading)
+    if design:
+        _require_heads(bank, ", or leave the learner out")
     segmenter, plain = learn_segmenter(bank.docs, settings), replace(settings, iterations=None)
-    tagged = list(_taggers(bank, settings, vectors).values())
+    parser = None
+    if design:  # Linear taggers stand in for the net, which is too slow to train on each fold.
+        nets, parser = _neural(bank, held_out, design, settings)
+        pairs = zip(nets, bank.tags().values(), strict=True)
+        tagged = [Tagged(x, jackknifed(x, bank.words, gold, plain)) for x, gold in pairs]
+    else:
+        tagged = list(_taggers(bank, settings, vectors).values())
     taggers, tags = [x.tagger for x in tagged], [x.ids for x in tagged]
     annotators: list[Annotator] = [*taggers]
     if (xpos := bank.column("xpos")) and not any(x.layer == "xpos" for x in taggers):
@@ -162,5 +210,5 @@ def train_pipeline(
         if values := bank.column(name):
             annotators.append(learn(bank.words, values, taggers, tags, plain))
     if bank.column("head"):
-        annotators.append(_parser(bank, tagged, settings))
+        annotators.append(parser or _parser(bank, tagged, settings))
     return _finished(Model(segmenter, annotators, credits), bank, held_out, reading)

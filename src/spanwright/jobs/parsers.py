@@ -25,6 +25,22 @@ PASSES, MAX_WORDS = 10, 10_000  # The most words in a training sentence
 _ROLES = 63  # The commonest labels, with their sides, that the tagger of roles tells apart
 
 
+def check_lengths(words: Sentences, limit: int) -> None:
+    if len(longest := max(words, key=len)) > limit:
+        raise CorpusError(
+            f"the sentence {quoted(longest)} has {len(longest):,} words, but the limit in "
+            f"training is {limit:,}. Split it."
+        )
+
+
+def check_labels(labels: Sequence[str]) -> None:
+    if len(labels) > MAX_LABELS:
+        raise CorpusError(
+            f"there are {len(labels):,} different labels, such as {quoted(labels[-1])}, but the "
+            f"limit is {MAX_LABELS:,}. Simplify them."
+        )
+
+
 def _roles(heads: Ids, labels: Sequence[str]) -> list[str]:
     """A word's relation, and the side that its head is on: worth guessing before parsing."""
     sides = np.where(heads > np.arange(len(heads)), ">", "<").tolist()
@@ -44,23 +60,13 @@ class Treebank:
         self, words: Sentences, heads: Sequence[Sequence[int]], layers: Sequence[Sentences],
         tags: Sequence[Tagged], settings: Settings,
     ) -> None:  # fmt: skip
-        if len(longest := max(words, key=len)) > MAX_WORDS:
-            raise CorpusError(
-                f"the sentence {quoted(longest)} has {len(longest):,} words, but the limit in "
-                "training "
-                f"is {MAX_WORDS:,}. Split it."
-            )
+        check_lengths(words, MAX_WORDS)
         bounds, local = bounds_of(map(len, words)), np.fromiter(chain(*heads), np.int64)
         gold = np.where(local, local - 1 + bounds[:-1].repeat(np.diff(bounds)), NONE).astype(
             np.int32
         )
         numbers, labels = zip(*(numbered(list(chain(*layer))) for layer in layers), strict=True)
-        if len(most := max(labels, key=len)) > MAX_LABELS:
-            raise CorpusError(
-                f"there are {len(most):,} different labels, such as {quoted(most[-1])}, but the "
-                "limit "
-                f"is {MAX_LABELS:,}. Simplify them."
-            )
+        check_labels(max(labels, key=len))
         roles = unflatten(_roles(gold, list(chain(*layers[0]))), bounds)
         vectors = tags[0].tagger.network.recipe.resources.vector if tags else None
         guessed = Tagged.learn(words, roles, replace(settings, iterations=None), vectors=vectors)

@@ -15,6 +15,8 @@ LEARNERS = {
     "spans": ("window", *_READERS),
     "classify": ("average", *_READERS),
     "sense": ("window", *_READERS),
+    "dependencies": ("window", *_READERS),
+    "pipeline": ("window", *_READERS),
 }
 OPTIONS = ("encoder", "crf", "freeze", "pooling", "rate")  # Those that only neural learners take
 _ONLY_FOR = {"crf": ("tag", "spans"), "pooling": ("classify",)}

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from spanwright.arrays import Floats, Ints, bounds_of
 from spanwright.learn.problem import Settings
 from spanwright.modelfile import Folder, field, require
-from spanwright.neural import fitting, hardware, storage
+from spanwright.neural import arcs, fitting, hardware, storage  # noqa: F401  (arcs joins HEADS.)
 from spanwright.neural.design import Design
 from spanwright.neural.encoder import Encoder
 from spanwright.neural.heads import HEADS, Head
@@ -38,9 +38,12 @@ class Net(nn.Module):
     def learn(
         cls, design: Design, settings: Settings, heads: Callable[[int], Sequence[Head]],
         examples: Sequences, golds: Sequence[np.ndarray], weights: Floats | None = None,
-        verdict: Callable[["Net"], float] | None = None,
+        verdict: Callable[["Net"], float] | None = None, planned: dict[str, Any] | None = None,
     ) -> "Net":  # fmt: skip
-        """`heads` makes them for an encoder's width, and each has its rows of `golds`."""
+        """`heads` makes them for an encoder's width, and each has its rows of `golds`.
+
+        `planned` has what the task changes in the encoder's plan.
+        """
         with hardware.seeded(settings):
             kind = _encoder_class("transformer" if design.is_pretrained else "words")
             encoder = kind.of(design, examples)
@@ -57,7 +60,8 @@ class Net(nn.Module):
                 total = cast(Tensor, sum(losses)) @ hardware.tensor(weights[chosen])
                 return total / (len(encoded.words) if net.heads[0].by_word else len(chosen))
 
-            plan = encoder.plan._replace(rate=design.rate or encoder.plan.rate)
+            plan = encoder.plan._replace(**planned or {})
+            plan = plan._replace(rate=design.rate or plan.rate)
             if not design.is_pretrained:
                 plan = plan._replace(head_rate=plan.rate)
             net.passes = fitting.fit(

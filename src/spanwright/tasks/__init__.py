@@ -9,6 +9,7 @@ from spanwright.tasks.dependencies import DependencyParser, ReducedParser
 from spanwright.tasks.link.linker import Linker
 from spanwright.tasks.lm import LanguageModel
 from spanwright.tasks.neural_choices import NeuralClassifier, NeuralSenses
+from spanwright.tasks.neural_parser import NeuralParser
 from spanwright.tasks.ranker import FeatureTagger, Lemmatiser
 from spanwright.tasks.restorers import RESTORERS
 from spanwright.tasks.roles import RoleLabeller
@@ -25,6 +26,7 @@ _OTHERS = (
     Coreference, Linker, ValueAnnotator, NeuralClassifier, NeuralSenses,
     RuleAnnotator, Classifier, RuleClassifier, SenseChooser, LanguageModel, Segments, Lemmatiser,
     FeatureTagger, DependencyParser, ReducedParser, GrammarParser, PcfgParser, RoleLabeller,
+    NeuralParser,
 )  # fmt: skip
 KINDS: dict[str, type[Annotator]] = {**TASKS, **RESTORERS}  # As model files name them
 KINDS |= {kind.kind: kind for kind in _OTHERS}

@@ -124,7 +124,7 @@ def decided(
             rival = str(labels[order[1]])
         decision = place._replace(label=chosen, probability=float(chances[label]))
         if rival is not None:
-            evidence = _merged(mine)
+            evidence = merged(mine)
             margin = sum(e.difference for e in evidence)
             decision = decision._replace(runner_up=rival, margin=margin, evidence=evidence)
         yield decision if given[label] else _reversed(decision)
@@ -134,7 +134,7 @@ def _top(values: Floats, count: int) -> list[int]:
     return [row for row in np.argsort(-values, kind="stable")[:count].tolist() if values[row] > 0]
 
 
-def _merged(terms: list[tuple[str, float, float]]) -> list[Evidence]:
+def merged(terms: list[tuple[str, float, float]]) -> list[Evidence]:
     """Terms of one name, such as a vector's dimensions, count as one. The weightiest come first."""
     sums: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(2))
     for name, *weights in terms:

@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from spanwright.arrays import unflatten
+from spanwright.arrays import Floats, Ints, unflatten
 from spanwright.errors import SpanwrightError, whole_number
 from spanwright.explanation import Decision, Strongest
 from spanwright.features.templates import Functions
@@ -22,6 +22,15 @@ from spanwright.trees import Tree
 
 def checked_beam(width: int) -> int:
     return whole_number("beam", width, 1, MAX_BEAM)
+
+
+def fill_arcs(
+    batch: Batch, heads: Ints, relations: list[str], head_scores: Floats | None = None,
+    relation_scores: Floats | None = None,
+) -> None:  # fmt: skip
+    numerals = np.array(list(map(str, range(heads.max(initial=0) + 1))), object)
+    fill_tokens(batch, "head", numerals[heads].tolist(), head_scores)
+    fill_tokens(batch, "deprel", relations, relation_scores)
 
 
 @dataclass(eq=False)
@@ -80,9 +89,7 @@ class DependencyParser(Parsing):
 
     def annotate(self, batch: Batch, layer: str) -> None:
         heads, (relations,) = self.parser.parse(batch, self.beam)
-        numerals = np.array(list(map(str, range(heads.max(initial=0) + 1))), object)
-        fill_tokens(batch, "head", numerals[heads].tolist(), None)
-        fill_tokens(batch, "deprel", relations, None)
+        fill_arcs(batch, heads, relations)
 
     def predict(self, given: Lists) -> list[Any]:
         found: list[Any] = []

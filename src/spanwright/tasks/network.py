@@ -22,7 +22,7 @@ from spanwright.tasks.neural_scorer import NeuralScorer, SharedNet
 
 MAX_LABELS = 2048
 MAX_PAIRWISE_LABELS = 200  # With trigrams, or transitions that depend on the input
-_CHUNK = 1 << 12  # Tokens scored at once, so that their scores stay in the CPU's cache
+CHUNK = 1 << 12  # Tokens scored at once, so that their scores stay in the CPU's cache
 _TRIGRAM_MARGIN = 9.0  # The search over pairs of labels drops what trails by more, as TnT does.
 
 
@@ -124,10 +124,10 @@ class Network:
         tokens, bounds = self.recipe.complete(*inputs), inputs.bounds
         has_skips = len(self.ties) == len(self.layers)
         earlier = skip_edges(tokens.only(0), inputs.doc_bounds) if has_skips else None
-        if has_skips or len(tokens.offsets) <= _CHUNK:
+        if has_skips or len(tokens.offsets) <= CHUNK:
             yield self._score(place, 0, tokens, bounds, earlier)
             return
-        for first, last in runs(bounds, _CHUNK):
+        for first, last in runs(bounds, CHUNK):
             part = slice(int(bounds[first]), int(bounds[last]))
             yield self._score(
                 place, part.start, tokens.take(part), bounds[first : last + 1] - part.start, None

@@ -16,7 +16,7 @@ from spanwright.strings import Strings
 if TYPE_CHECKING:
     from spanwright.neural.net import Net
 
-_WAITING = 64  # Scores that the other heads have yet to fetch
+_WAITING, _WAITING_BYTES = 64, 1 << 28  # Scores that the other heads have yet to fetch
 
 
 @dataclass(eq=False)
@@ -34,7 +34,8 @@ class SharedNet:
         if (found := self._waiting.pop((key, place), None)) is not None:
             return found
         every = self.net.scores(sequences)
-        if len(self._waiting) > _WAITING:
+        waiting = list(self._waiting.values())
+        if len(waiting) > _WAITING or sum(x.nbytes for x in waiting) > _WAITING_BYTES:
             self._waiting = {}
         self._waiting |= {(key, n): rows for n, rows in enumerate(every) if n != place}
         return every[place]

@@ -73,6 +73,30 @@ class Lexicon:
         return self.taggers[atoms.ATTRIBUTES.index(attribute) - 1].states[number - 1]
 
 
+def attachment_names(texts: list[str]) -> list[str]:
+    return [*(f"under {text}" for text in texts), "the root"]
+
+
+def explained_sentences(
+    batch: Batch, layer: str
+) -> Iterator[tuple[int, list[str], dict[int, Decision]]]:
+    """Each one in focus: its start, its words, and a blank decision for each word in focus."""
+    texts, offsets = batch.words.column(), batch.offsets.tolist()
+    for start, end in zip(batch.bounds[:-1].tolist(), batch.bounds[1:].tolist(), strict=True):
+        if not batch.in_focus(start, end):
+            continue
+        if end - start > MAX_EXPLAINED:
+            raise SpanwrightError(
+                f"explain takes sentences of up to {MAX_EXPLAINED} words. Shorten it."
+            )
+        places = {
+            t - start: Decision(layer, texts[t], first, last, "", None, None, None, [])
+            for t, (first, last) in enumerate(offsets[start:end], start)
+            if batch.in_focus(t, t + 1)
+        }
+        yield start, texts[start:end], places
+
+
 class Parse(NamedTuple):
     heads: Ints  # Within each sentence, from 1; 0 for its root
     labels: list[list[str]]  # Each layer's, for all the words
@@ -137,7 +161,7 @@ class Parser:
     ) -> Iterator[Decision]:
         """Some words' heads, against the best parse that the search finds without that arc."""
         best = beam.derive(self._model, words, width, beam.Search(_MARGIN))
-        ours, names = self._terms(best), [*(f"under {text}" for text in texts), "the root"]
+        ours, names = self._terms(best), attachment_names(texts)
         for word, place in places.items():
             head = int(best.heads[word])
             if len(texts) == 1:
@@ -158,27 +182,12 @@ class Parser:
 
     def explain(self, batch: Batch, layer: str, width: int) -> Iterator[Decision]:
         """For each word: its head, and then its label in the first layer."""
-        table, texts, offsets = (
-            self.lexicon.read(batch),
-            batch.words.column(),
-            batch.offsets.tolist(),
-        )
-        for start, end in zip(batch.bounds[:-1].tolist(), batch.bounds[1:].tolist(), strict=True):
-            if not batch.in_focus(start, end):
-                continue
-            if end - start > MAX_EXPLAINED:
-                raise SpanwrightError(
-                    f"explain takes sentences of up to {MAX_EXPLAINED} words. Shorten it."
-                )
-            words, bounds = table[np.r_[start:end, -1]], np.array([0, end - start])
-            places = {
-                t - start: Decision(layer, texts[t], first, last, "", None, None, None, [])
-                for t, (first, last) in enumerate(offsets[start:end], start)
-                if batch.in_focus(t, t + 1)
-            }
+        table = self.lexicon.read(batch)
+        for start, texts, places in explained_sentences(batch, layer):
+            words, bounds = table[np.r_[start : start + len(texts), -1]], np.array([0, len(texts)])
             heads = self.heads(words, bounds, width)
             bags = self.arcs.bags(heads, atoms.read_arcs(heads, bounds, words), 0)
-            attachments = self._attachments(words, texts[start:end], places, width)
+            attachments = self._attachments(words, texts, places, width)
             for word, attachment in zip(places, attachments, strict=True):
                 yield attachment
                 found = self.choosers[0].decisions(

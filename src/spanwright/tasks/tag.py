@@ -45,6 +45,8 @@ def fill_tokens(batch: Batch, layer: str, tags: list[str], scores: Floats | None
         doc.token_layers[name] = tags[first:last]
         if scores is not None:
             doc.token_scores[name] = scores[first:last]
+        else:
+            doc.token_scores.pop(name, None)
         if doc.span_layers:  # Some may have been read from the tags that are now gone.
             doc.span_layers = {k: v for k, v in doc.span_layers.items() if v.column != name}
 

@@ -65,8 +65,14 @@ def train(job: Job) -> list[SequenceAnnotator]:
             f"there are {len(most):,} different labels, such as {', '.join(most[-3:])}, "
             f"but the limit is {limit:,}. If this is the wrong column, use --label."
         )
-    layers, ties, passes = (_neural if job.design else _linear)(job, golds, states)
-    corpus = job.goals[0].corpus
+    return assembled(job, golds, states, (_neural if job.design else _linear)(job, golds, states))
+
+
+def assembled(
+    job: Job, golds: Sequence[Ids], states: Sequence[list[str]], trained: _Trained
+) -> list[SequenceAnnotator]:
+    """An annotator for each of the trained layers."""
+    (layers, ties, passes), corpus = trained, job.goals[0].corpus
     positions, words = corpus.types.only(0).distinct()
     probes = words.take(slice(None, None, 1 + len(words.offsets) // _PROBES))
     network, annotators = Network(job.recipe, layers, ties, probes), []

@@ -27,8 +27,8 @@ if TYPE_CHECKING:
     from spanwright.neural.arcs import ArcHead
 
 MAX_WORDS = 1000  # A longer sentence is parsed in parts.
-_TEMPERATURE = 1.2  # A net is usually a little too sure.
-_TRIED, _PULL = np.geomspace(0.5, 4, 19), 10.0  # As in calibration.py
+_TEMPERATURE = 2.0  # After many passes, a parser is far too sure.
+_TRIED, _PULL = np.geomspace(0.5, 8, 25), 10.0  # As in calibration.py
 _ENOUGH = 3 * CHUNK  # Held-out words to calibrate on
 
 

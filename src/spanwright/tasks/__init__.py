@@ -10,6 +10,7 @@ from spanwright.tasks.link.linker import Linker
 from spanwright.tasks.lm import NgramModel
 from spanwright.tasks.neural_choices import NeuralClassifier, NeuralSenses
 from spanwright.tasks.neural_lm import NeuralLanguageModel
+from spanwright.tasks.neural_parser import NeuralParser
 from spanwright.tasks.ranker import FeatureTagger, Lemmatiser
 from spanwright.tasks.restorers import RESTORERS
 from spanwright.tasks.roles import RoleLabeller
@@ -27,6 +28,7 @@ _OTHERS = (
     RuleAnnotator, Classifier, RuleClassifier, SenseChooser, NgramModel, Segments, Lemmatiser,
     FeatureTagger, DependencyParser, ReducedParser, GrammarParser, PcfgParser, RoleLabeller,
     NeuralLanguageModel,
+    NeuralParser,
 )  # fmt: skip
 KINDS: dict[str, type[Annotator]] = {**TASKS, **RESTORERS}  # As model files name them
 KINDS |= {kind.kind: kind for kind in _OTHERS}

@@ -161,7 +161,7 @@ def scored(
     annotator, name = _choose_layer(model, docs[0], None if label is None else str(label))
     predicted, known = [], []
     for batch in batches((doc.copy() for doc in docs), model.tokenizer):
-        if isinstance(annotator, SequenceAnnotator):
+        if isinstance(annotator, SequenceAnnotator) and len(annotator.lexicon.words.offsets):
             seen, usual = annotator.lexicon.look_up(batch.words)
             known.append(seen)
             annotator.fill(batch, "baseline", usual, None)

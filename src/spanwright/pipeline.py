@@ -17,6 +17,8 @@ from spanwright.explanation import Explanation
 from spanwright.features.templates import Functions
 from spanwright.formats import Reading, crfsuite_model, foreign
 from spanwright.modelfile import field, strings
+from spanwright.pretrained import sources
+from spanwright.pretrained.classifier import PretrainedClassifier, zero_shot
 from spanwright.tasks import listed, lm
 from spanwright.tasks.base import Alternative, Annotator, Lists
 from spanwright.tasks.batch import Batch, batches, own_docs
@@ -26,6 +28,7 @@ from spanwright.tokenizer import Tokenizer
 from spanwright.tokenizer.segmenter import load_tokenizer
 
 BUNDLED = ("en",)
+_KINDS = tasks.KINDS | {PretrainedClassifier.kind: PretrainedClassifier}
 Chosen = Iterable[str] | Callable[[str, str], bool] | None  # Names, or a test of a layer and task
 
 
@@ -193,6 +196,17 @@ class Model:
             self.tokenizer, [*annotators[:-1], annotators[-1].using(**given)], self.credits
         )
 
+    def zero_shot(
+        self, labels: Iterable[str], *, hypothesis: str | None = None, multilabel: bool = False
+    ) -> "Model":
+        """The same model, with its entailment layer choosing among labels of your own.
+
+        hypothesis  what a text of each label entails, such as "This text is about {}."
+        multilabel  judge each label alone, so that a text may have any number
+        """
+        annotators = zero_shot(list(self.annotators.values()), labels, hypothesis, multilabel)
+        return Model(self.tokenizer, annotators, self.credits)
+
     def expecting(self, reading: Reading) -> Reading:
         """How to read a file for this model: as a table or texts, if it labels whole rows."""
         annotators = self.annotators.values()
@@ -290,11 +304,11 @@ def read_model(file: IO[bytes], name: str, functions: Functions, layers: Chosen 
         records = field(manifest, "annotators", list)
         names = [field(record, "layer", str) for record in records]
         if callable(layers):
-            chosen = [layers(x["layer"], tasks.KINDS[x["kind"]].task) for x in records]
+            chosen = [layers(x["layer"], _KINDS[x["kind"]].task) for x in records]
         else:
             chosen = _chosen(_unique(names), layers)
         annotators = [
-            tasks.KINDS[record["kind"]].load(record, folder.folder(number), functions, name)
+            _KINDS[record["kind"]].load(record, folder.folder(number), functions, name)
             for number, record in enumerate(records)
             if chosen[number]
         ]
@@ -302,13 +316,43 @@ def read_model(file: IO[bytes], name: str, functions: Functions, layers: Chosen 
 
 
 def load(
-    name: files.PathLike, *, layers: Chosen = None, functions: Functions | None = None
+    name: files.PathLike,
+    *,
+    layers: Chosen = None,
+    functions: Functions | None = None,
+    labels: Iterable[str] | None = None,
+    hypothesis: str | None = None,
+    multilabel: bool = False,
 ) -> Model:
-    """Open a model file, or the bundled "en". Nothing in the file is ever run as code.
+    """Open a model file, the bundled "en", or a Hugging Face model by its name or folder.
+    Nothing in a model is ever run as code.
 
     With `layers`, only those are read and run, and any taggers that they need. In place of
     their names, a function may choose them by each one's name and task.
+    `labels`, `hypothesis` and `multilabel` are for an entailment model: see `Model.zero_shot`.
     """
+    if labels is None and (hypothesis is not None or multilabel):
+        raise SpanwrightError("hypothesis and multilabel are for zero-shot labels. Give labels.")
+    is_pretrained = sources.is_pretrained(name)
+    model = _pretrained(name, layers) if is_pretrained else _opened(name, layers, functions)
+    if labels is None:
+        return model
+    return model.zero_shot(labels, hypothesis=hypothesis, multilabel=multilabel)
+
+
+def _pretrained(name: files.PathLike, layers: Chosen) -> Model:
+    sources.require(name)
+    from spanwright.pretrained.annotators import annotator_of
+
+    annotator = annotator_of(os.fspath(name))
+    if callable(layers):
+        is_wanted = layers(annotator.layer, annotator.task)
+    else:
+        (is_wanted,) = _chosen([annotator.layer], layers)
+    return Model(Tokenizer(hyphens=True), [annotator] * is_wanted, [sources.credit(name)])
+
+
+def _opened(name: files.PathLike, layers: Chosen, functions: Functions | None) -> Model:
     if lm.holds_arpa(name):
         return Model(*lm.read_arpa(name))
     path = resources.files("spanwright") / f"models/{name}.sw" if name in BUNDLED else Path(name)
@@ -320,5 +364,6 @@ def load(
     except OSError as error:
         raise ModelError(
             f"{name}: cannot read the model: {files.reason(error)}. "
-            f"Give a file that `train` wrote, or a bundled model: {', '.join(BUNDLED)}."
+            f"Give a file that `train` wrote, a bundled model ({', '.join(BUNDLED)}), or a "
+            "Hugging Face model's name or folder."
         ) from error

@@ -53,6 +53,9 @@ def annotate(
     nbest: opt.Nbest = None,
     force: opt.Force = None,
     forbid: opt.Forbid = None,
+    labels: opt.Labels = None,
+    hypothesis: opt.Hypothesis = None,
+    multilabel: opt.Multilabel = False,
     functions: opt.FunctionsFile = None,
     format: opt.From = None,
     encoding: opt.Encoding = None,
@@ -67,7 +70,7 @@ def annotate(
     if not files and text is None and sys.stdin.isatty():
         raise sw.SpanwrightError("there is nothing to annotate. Give a file, or --text '...'.")
     opt.check_output(output, [*paths, *(model or []), functions])
-    pipeline = opt.load_models(model, functions, layer).using(
+    pipeline = opt.load_models(model, functions, layer, labels, hypothesis, multilabel).using(
         recall=recall, once=once, beam=beam, nbest=nbest, force=force, forbid=forbid
     )
     has_lm = any(annotator.task == "lm" for annotator in pipeline.annotators.values())
@@ -97,12 +100,15 @@ def explain(
     word: Annotated[str | None, Option(metavar="WORD", help="sense: this word's features.")] = None,
     top: Annotated[int, Option(metavar="N", min=1, help="Features to show for each.")] = 6,
     json: opt.Json = False,
+    labels: opt.Labels = None,
+    hypothesis: opt.Hypothesis = None,
+    multilabel: opt.Multilabel = False,
     functions: opt.FunctionsFile = None,
 ) -> None:
     """Show the evidence for each decision or, without a text, each label's strongest features."""
     from spanwright.cli import views
 
-    loaded = opt.load_models(model, functions, layer)
+    loaded = opt.load_models(model, functions, layer, labels, hypothesis, multilabel)
     given = text if pair is None else (text or "", pair)
     found = loaded.explain(given, top=top, word=word)
     views.show_explanation(found, top, json)
@@ -110,7 +116,7 @@ def explain(
 
 @app.command()
 def evaluate(
-    model: Annotated[str, Argument(metavar="MODEL", help="A model file, or en.")],
+    model: Annotated[str, Argument(metavar="MODEL", help="A file, en, or a Hugging Face model.")],
     gold: opt.Gold,
     label: opt.Label = None,
     text_column: opt.TextColumn = None,
@@ -131,6 +137,9 @@ def evaluate(
     recall: opt.Recall = None,
     once: opt.Once = None,
     beam: opt.Beam = None,
+    labels: opt.Labels = None,
+    hypothesis: opt.Hypothesis = None,
+    multilabel: opt.Multilabel = False,
     functions: opt.FunctionsFile = None,
     format: opt.From = None,
     encoding: opt.Encoding = None,
@@ -141,7 +150,8 @@ def evaluate(
 
     if report is not None:
         check_page(report, model, functions)
-    loaded = opt.load_models([model], functions).using(recall=recall, once=once, beam=beam)
+    loaded = opt.load_models([model], functions, None, labels, hypothesis, multilabel)
+    loaded = loaded.using(recall=recall, once=once, beam=beam)
     with terminal.progress_bars():
         found = sw.evaluate(
             loaded,

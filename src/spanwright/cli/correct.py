@@ -25,7 +25,8 @@ Source = Annotated[
 ]
 Task = Annotated[str | None, _option("--task", metavar="TASK", help="spans, tag or classify.")]
 Labels = Annotated[
-    str | None, _option(metavar="A,B", help="Labels to offer first. The page can add more.")
+    str | None,
+    _option(metavar="A,B", help="Labels to offer first. Without --correct, zero-shot labels."),
 ]
 Answers = Annotated[
     str | None,

@@ -11,6 +11,7 @@ from typer import Argument, Option
 import spanwright as sw
 from spanwright.errors import SpanwrightError, TemplateError
 from spanwright.files import check_target
+from spanwright.pretrained.sources import ENTAILMENT, HYPOTHESIS
 
 _READING = "Reading files"
 
@@ -143,7 +144,33 @@ Kb = Annotated[
 ]
 Models = Annotated[
     list[str] | None,
-    Option("-m", "--model", metavar="MODEL", help="Repeat to run several. Default: en."),
+    Option(
+        "-m",
+        "--model",
+        metavar="MODEL",
+        help="A file, or a Hugging Face model. Repeat to run several. Default: en.",
+    ),
+]
+_ZERO_SHOT = "Zero-shot labels"
+Labels = Annotated[
+    str | None,
+    Option(
+        metavar="A,B",
+        help=f"Labels for an entailment model to choose among. Default model: {ENTAILMENT}.",
+        rich_help_panel=_ZERO_SHOT,
+    ),
+]
+Hypothesis = Annotated[
+    str | None,
+    Option(
+        metavar="TEXT",
+        help=f"What a text of each label entails. Default: '{HYPOTHESIS}'",
+        rich_help_panel=_ZERO_SHOT,
+    ),
+]
+Multilabel = Annotated[
+    bool,
+    Option("--multilabel", help="A text may have any number of them.", rich_help_panel=_ZERO_SHOT),
 ]
 Layers = Annotated[
     list[str] | None,
@@ -206,12 +233,19 @@ def load_functions(path: str | None) -> dict[str, Callable[[str], object]]:
 
 
 def load_models(
-    names: list[str] | None, functions: str | None, layers: list[str] | None = None
-) -> "sw.Model":
+    names: list[str] | None, functions: str | None, layers: list[str] | None = None,
+    labels: str | None = None, hypothesis: str | None = None, multilabel: bool = False,
+) -> "sw.Model":  # fmt: skip
+    if labels is None and (hypothesis is not None or multilabel):
+        raise SpanwrightError("--hypothesis and --multilabel are for zero-shot. Add --labels A,B.")
     own, wanted = load_functions(functions), layers and ",".join(layers).split(",")
     if wanted and names and names[1:]:
         raise SpanwrightError("--layer chooses among the layers of one model. Give one -m.")
-    return sw.Model.chain(*(sw.load(x, layers=wanted, functions=own) for x in names or ["en"]))
+    names = names or ["en" if labels is None else ENTAILMENT]
+    model = sw.Model.chain(*(sw.load(x, layers=wanted, functions=own) for x in names))
+    if labels is None:
+        return model
+    return model.zero_shot(labels.split(","), hypothesis=hypothesis, multilabel=multilabel)
 
 
 ReportFile = Annotated[

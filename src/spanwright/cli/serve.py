@@ -23,6 +23,8 @@ def serve(
     allow_host: Annotated[
         list[str] | None, Option(metavar="NAME", help="Also answer to this host name. May repeat.")
     ] = None,
+    hypothesis: opt.Hypothesis = None,
+    multilabel: opt.Multilabel = False,
     functions: opt.FunctionsFile = None,
     correct: fix.Source = None,
     task: fix.Task = None,
@@ -44,12 +46,13 @@ def serve(
     from spanwright.web.app import create_app
 
     with server.listen(host, port) as listener:
-        loaded = opt.load_models(model, functions, layer)
+        offered, zero_shot = (labels, None) if correct else (None, labels)
+        loaded = opt.load_models(model, functions, layer, zero_shot, hypothesis, multilabel)
         site = create_app(loaded, hosts=[host, *(allow_host or ())])
         if not ip_address(listener.getsockname()[0]).is_loopback:
             say("warning", "anyone who can reach this machine can use the server.")
         with fix.correcting(
-            site, loaded if model else None, correct, task=task, labels=labels, output=output,
+            site, loaded if model else None, correct, task=task, labels=offered, output=output,
             seed_data=seed_data, dev=dev, label=label, text_column=text_column, format=format,
             encoding=encoding, offsets=offsets,
         ) as page:  # fmt: skip

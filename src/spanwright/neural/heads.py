@@ -51,18 +51,29 @@ def sums(values: Tensor, lengths: np.ndarray) -> Tensor:
 
 
 class ChainHead(Head):
-    """A label for each word. Without a CRF, the transitions only forbid."""
+    """A label for each word. Without a CRF, the transitions only forbid.
+
+    One that `merges` is given the logits of tags, and a label's probability is a sum of theirs.
+    """
 
     kind, by_word = "chain", True
 
-    def __init__(self, width: int, size: int, crf: bool, allowed: np.ndarray | None = None) -> None:
+    def __init__(
+        self,
+        width: int,
+        size: int,
+        crf: bool,
+        allowed: np.ndarray | None = None,
+        merges: bool = False,
+    ) -> None:
         super().__init__()
-        self.size, self.design = size, {"size": size, "crf": crf}
+        self.size, self.design = size, {"size": size, "crf": crf, "merges": merges}
         self.output, self.chain = blank(width, size), CRF(size, allowed).requires_grad_(crf)
 
     def forward(self, encoded: Encoded) -> Tensor:
-        scores: Tensor = self.output(encoded.words)
-        return scores
+        words, merges = encoded.words, self.design["merges"]
+        scores: Tensor = self.output(words.softmax(dim=1) if merges else words)
+        return scores.clamp(min=1e-12).log() if merges else scores
 
     def losses(self, encoded: Encoded, gold: Tensor) -> Tensor:
         if self.design["crf"]:

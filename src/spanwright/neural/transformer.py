@@ -6,14 +6,20 @@ too long is read in windows that overlap, and each piece comes from the one that
 
 import unicodedata
 from itertools import chain, pairwise
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
 from tokenizers import Tokenizer
 from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
-from transformers import AutoConfig, AutoModel, AutoTokenizer
+from transformers import (
+    AutoConfig,
+    AutoModel,
+    AutoModelForSequenceClassification,
+    AutoModelForTokenClassification,
+    AutoTokenizer,
+)
 
 from spanwright.arrays import Ints, bounds_of, ranges
 from spanwright.errors import ModelError
@@ -28,6 +34,11 @@ MAX_WINDOW = 512  # Pieces, with the marks
 _OVERLAP = 4  # Windows share one piece in so many.
 _AT_ONCE = 4096  # Pieces. Past this, training recomputes what it would otherwise keep.
 _MAX_LAYERS = 200
+BODIES: dict[str, Any] = {  # By what they give: vectors, or the logits of pieces or of a text
+    "vectors": AutoModel,
+    "tokens": AutoModelForTokenClassification,
+    "text": AutoModelForSequenceClassification,
+}
 
 
 class Marks(NamedTuple):
@@ -76,10 +87,13 @@ class Transformer(Encoder):
     kind, splits_words = "transformer", True
     plan = Plan(rate=5e-5, head_rate=1e-3, batch=640, passes=3, fewest_steps=150)
 
-    def __init__(self, body: Any, tokenizer: Tokenizer, marks: Marks, window: int) -> None:
+    def __init__(
+        self, body: Any, tokenizer: Tokenizer, marks: Marks, window: int, gives: str = "vectors"
+    ) -> None:
         super().__init__()
         self.body, self.tokenizer, self.marks, self.window = body, tokenizer, marks, window
-        self.width, self.dropout = int(body.config.hidden_size), nn.Dropout(0.1)
+        self.gives, self.dropout = gives, nn.Dropout(0.1)
+        self.width = int(body.config.hidden_size if gives == "vectors" else body.config.num_labels)
         self.room = window - len(marks.before) - len(marks.after)
         self.has_sides = getattr(body.config, "type_vocab_size", 0) > 1
         tokenizer.no_padding()
@@ -98,14 +112,25 @@ class Transformer(Encoder):
         body = hub.fetch(AutoModel, name, dtype=torch.float32)
         body.requires_grad_(not design.freeze)
         body.get_input_embeddings().requires_grad_(False)  # Most of its rows are never met.
-        positions = getattr(config, "max_position_embeddings", MAX_WINDOW + 2) - 2
+        return cls.around(body, tokenizer)
+
+    @classmethod
+    def around(cls, body: Any, tokenizer: Any, gives: str = "vectors") -> Self:
+        """From Transformers' own model and tokenizer."""
+        positions = getattr(body.config, "max_position_embeddings", MAX_WINDOW + 2) - 2
         window = min(MAX_WINDOW, tokenizer.model_max_length, positions)
         return cls(
             body,
             Tokenizer.from_str(tokenizer.backend_tokenizer.to_str()),
             Marks.of(tokenizer),
             window,
+            gives,
         )
+
+    def unmarked(self, pieces: list[int]) -> list[int]:
+        """A unigram vocabulary finds "</s>" in a text, whatever the tokenizer is told."""
+        marks = {*self.marks.before, *self.marks.between, *self.marks.after}
+        return [self.marks.hidden[0] if piece in marks else piece for piece in pieces]
 
     def look_up(self, types: list[str]) -> tuple[_Known, Ints]:
         """A word is split as it would be after a space."""
@@ -113,7 +138,9 @@ class Transformer(Encoder):
         texts = [text.encode(errors="replace").decode() for text in texts]  # Lone surrogates
         split = self.tokenizer.encode_batch_fast(texts, add_special_tokens=False)
         pieces = [
-            self.marks.between if word == BETWEEN else (word and found.ids) or self.marks.hidden
+            self.marks.between
+            if word == BETWEEN
+            else (word and self.unmarked(found.ids)) or self.marks.hidden
             for word, found in zip(types, split, strict=True)
         ]
         bounds, flat = bounds_of(map(len, pieces)), np.fromiter(chain(*pieces), np.int64)
@@ -164,18 +191,23 @@ class Transformer(Encoder):
     def save(self, folder: Folder) -> dict[str, Any]:
         folder.put_bytes("tokenizer.json", self.tokenizer.to_str().encode())
         config = _harmless(self.body.config.to_diff_dict())
-        return {"config": config, "marks": self.marks._asdict(), "window": self.window}
+        marks = self.marks._asdict()
+        return {"config": config, "marks": marks, "window": self.window, "gives": self.gives}
 
     @classmethod
-    def load(cls, record: dict[str, Any], folder: Folder) -> "Transformer":
+    def load(cls, record: dict[str, Any], folder: Folder) -> Self:
         marks, window = Marks(**record["marks"]), field(record, "window", int)
-        text = folder.get_bytes("tokenizer.json").decode()
+        text, gives = folder.get_bytes("tokenizer.json").decode(), record.get("gives", "vectors")
         try:
             with hub.quiet():
                 tokenizer = Tokenizer.from_str(text)
                 config = AutoConfig.for_model(**_harmless(field(record, "config", dict)))
-                require(config.num_hidden_layers <= _MAX_LAYERS, "there are too many layers")
-                body = AutoModel.from_config(config, trust_remote_code=False, dtype=torch.float32)  # type: ignore[no-untyped-call]
+                depths = (x for k, x in vars(config).items() if "layer" in k and type(x) is int)
+                depth = max([config.num_hidden_layers, *depths])
+                require(depth <= _MAX_LAYERS, "there are too many layers")
+                body = BODIES[gives].from_config(
+                    config, trust_remote_code=False, dtype=torch.float32
+                )
         except Exception as error:  # Neither library has a kind of its own.
             raise ValueError(error) from error
         ids = [*chain(*marks), *tokenizer.get_vocab().values()]
@@ -183,7 +215,7 @@ class Transformer(Encoder):
         require(all(marks[3:]) and marks.between, "a mark is missing")
         most = min(MAX_WINDOW, getattr(config, "max_position_embeddings", MAX_WINDOW + 2) - 2)
         require(len(marks.before + marks.after) < window <= most, "the window is wrong")
-        return cls(body, tokenizer, marks, window)
+        return cls(body, tokenizer, marks, window, gives)
 
 
 def _harmless(config: dict[str, Any]) -> dict[str, Any]:

@@ -56,7 +56,8 @@ class SpanFinder(SequenceAnnotator):
 
     @classmethod
     def show(cls, state: str) -> str:
-        return {"U": "B", "L": "I"}.get(state[0], state[0]) + state[1:]
+        prefix = state[0].upper()  # A pretrained model may have two ways to begin: B and b.
+        return {"U": "B", "L": "I"}.get(prefix, prefix) + state[1:]
 
     @classmethod
     def allowed(cls, states: list[str]) -> Flags:
@@ -86,7 +87,7 @@ class SpanFinder(SequenceAnnotator):
         return [state[2:] if state != "O" else state for state in self.states]
 
     def begins(self, label: str) -> Flags:
-        is_first = np.isin([*self.states, "O"], [join_tag("B", label), join_tag("U", label)])
+        is_first = np.append(self.shown == join_tag("B", label), False)
         return np.tile(is_first, (len(is_first), 1))
 
     def units(self, path: Ids) -> list[schemes.TokenSpan]:

@@ -24,6 +24,14 @@ if TYPE_CHECKING:
     from spanwright.jobs.words import train_vectors
     from spanwright.metrics import Report
     from spanwright.pipeline import Model, load
+    from spanwright.pretrained.functions import (
+        Excerpt,
+        answer,
+        generate,
+        summarise,
+        summarize,
+        translate,
+    )
     from spanwright.questions import Answer, ask
     from spanwright.review import check, compare
     from spanwright.tagsets import tagset
@@ -31,14 +39,49 @@ if TYPE_CHECKING:
     from spanwright.trees import Tree
 
 __all__ = [
-    "Answer", "CorpusError", "DataWarning", "Doc", "Embeddings", "Fact", "Grammar", "Model",
-    "ModelError", "Report", "Span", "SpanwrightError", "TemplateError", "Token", "Tokenizer",
-    "Tree", "ask", "check", "compare", "evaluate", "extract", "load", "read", "read_vectors",
-    "rules", "sample", "score", "stream", "tagset", "train", "train_vectors", "write",
+    "Answer",
+    "CorpusError",
+    "DataWarning",
+    "Doc",
+    "Embeddings",
+    "Excerpt",
+    "Fact",
+    "Grammar",
+    "Model",
+    "ModelError",
+    "Report",
+    "Span",
+    "SpanwrightError",
+    "TemplateError",
+    "Token",
+    "Tokenizer",
+    "Tree",
+    "answer",
+    "ask",
+    "check",
+    "compare",
+    "evaluate",
+    "extract",
+    "generate",
+    "load",
+    "read",
+    "read_vectors",
+    "rules",
+    "sample",
+    "score",
+    "stream",
+    "summarise",
+    "summarize",
+    "tagset",
+    "train",
+    "train_vectors",
+    "translate",
+    "write",
 ]  # fmt: skip
 _MODULES = (
     "errors", "doc", "corpora", "tagsets", "pipeline", "evaluation", "options", "api", "review",
     "grammars.grammar", "jobs.language", "jobs.words", "facts", "questions",
+    "pretrained.functions",
 )  # fmt: skip
 
 

@@ -7,7 +7,17 @@ import sys
 import warnings
 from typing import Any
 
-from spanwright.cli import facts, grammars, language, making, questions, review, serve, words
+from spanwright.cli import (
+    facts,
+    grammars,
+    language,
+    making,
+    pretrained,
+    questions,
+    review,
+    serve,
+    words,
+)
 from spanwright.cli.commands import app
 from spanwright.errors import SpanwrightError
 
@@ -18,6 +28,7 @@ app.add_typer(words.app)
 app.add_typer(language.app)
 app.add_typer(grammars.app)
 app.add_typer(questions.app)
+app.add_typer(pretrained.app)
 app.add_typer(serve.app)
 
 

@@ -10,7 +10,7 @@ from spanwright.files import PathLike
 ENTAILMENT = "facebook/bart-large-mnli"
 ANSWERING = "deepset/roberta-base-squad2"
 SUMMARISING = "facebook/bart-large-cnn"
-TRANSLATING = "google-t5/t5-small"
+TRANSLATING = "google-t5/t5-base"
 GENERATING = "HuggingFaceTB/SmolLM2-135M-Instruct"
 HYPOTHESIS = "This example is {}."
 

@@ -72,7 +72,8 @@ class PretrainedClassifier(ScoringClassifier):
     @cached_property
     def odds(self) -> Odds:
         ones = np.ones(len(self.labels), np.float32)
-        return Odds(ones, 0 * ones, ones / 2 if self.is_multiple else None, not self.is_multiple)
+        thresholds = np.full_like(ones, 0.5) if self.is_multiple else None
+        return Odds(ones, 0 * ones, thresholds, not self.is_multiple)
 
     def reading(self, fields: tuple[str, ...], offsets: str | None) -> Self:
         """Only entailment is known to need pairs, so any other model may be given them."""

@@ -27,19 +27,19 @@ class Excerpt(NamedTuple):
 
 
 @lru_cache(1)
-def _answerer(name: PathLike) -> "Answerer":
+def _answerer(name: str) -> "Answerer":
     sources.require(name)
     from spanwright.pretrained.answering import Answerer
 
-    return Answerer.open(os.fspath(name))
+    return Answerer.open(name)
 
 
 @lru_cache(1)
-def _writer(name: PathLike) -> "Writer":
+def _writer(name: str) -> "Writer":
     sources.require(name)
     from spanwright.pretrained.writer import Writer
 
-    return Writer.open(os.fspath(name))
+    return Writer.open(name)
 
 
 def _doc(given: object, name: str) -> Doc:
@@ -64,7 +64,7 @@ def answer(
         if isinstance(passage, Iterable) and not isinstance(passage, str | Doc)
         else [passage]
     )
-    found = _answerer(model).answers(question, (_doc(x, "a passage") for x in passages))
+    found = _answerer(os.fspath(model)).answers(question, (_doc(x, "a passage") for x in passages))
     return max(found, key=lambda excerpt: excerpt.score, default=None)
 
 
@@ -73,7 +73,7 @@ def summarise(
 ) -> str:
     """A summary of at most `max_tokens` pieces; of a long text, one line for each part."""
     most = None if max_tokens is None else whole_number("max_tokens", max_tokens, 2)
-    text, writer = _doc(text, "the text").text, _writer(model)
+    text, writer = _doc(text, "the text").text, _writer(os.fspath(model))
     from spanwright.pretrained.rewriting import summary
 
     return summary(writer, text, most)
@@ -87,7 +87,7 @@ def translate(
     target: str | None = None,
 ) -> str:
     """The text in the `target` language. Languages are named as the model names them."""
-    text, writer = _doc(text, "the text").text, _writer(model)
+    text, writer = _doc(text, "the text").text, _writer(os.fspath(model))
     from spanwright.pretrained.rewriting import translation
 
     return translation(writer, text, source, target)
@@ -108,7 +108,7 @@ def generate(
         isinstance(temperature, int | float) and (temperature == 0 or 0.01 <= temperature <= 100)
     ):
         raise SpanwrightError("temperature must be 0, or from 0.01 to 100. Try 0.7.")
-    seed, writer = whole_number("seed", seed, 0), _writer(model)
+    seed, writer = whole_number("seed", seed, 0), _writer(os.fspath(model))
     import torch
 
     from spanwright.learn.problem import Settings

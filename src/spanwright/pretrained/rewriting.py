@@ -130,7 +130,8 @@ def _direction(
         if marks := getattr(tokenizer, "supported_language_codes", None):
             codes = [mark.strip("<>") for mark in marks]
             return writer, f">>{_language('target', target, {x.lower(): x for x in codes})}<< ", {}
-        if source or target:
+        own = (getattr(tokenizer, f"{side}_lang", None) for side in ("source", "target"))
+        if any(given not in (None, x) for given, x in zip((source, target), own, strict=True)):
             raise SpanwrightError(
                 f"{writer.name} has one direction of its own. Leave out --source and --target."
             )

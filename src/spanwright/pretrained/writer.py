@@ -99,6 +99,7 @@ class Writer:
         config.update(**{"do_sample": False, **settings, "max_new_tokens": most})
         config.min_length = min(config.min_length or 0, most // 2, min(map(len, prompts)) // 3)
         ends = set(np.ravel(config.eos_token_id).tolist())
+        unforced = most - (config.forced_eos_token_id is not None)  # Pieces that it chooses
         sizes, written, done = np.array(list(map(len, prompts))), [""] * len(texts), 0
         for chosen in by_length(sizes, 0 if self.continues else _AT_ONCE):  # 0: no padding
             mask = mask_of(sizes[chosen])
@@ -111,13 +112,10 @@ class Writer:
                     generation_config=config,
                 )
             for number, row in zip(chosen.tolist(), found.tolist(), strict=True):
-                given = prompts[number] if self.continues else row[:1]
-                new = row[len(given) :]
+                start = len(prompts[number]) if self.continues else 1
+                given = row[: start + (config.forced_bos_token_id is not None and start == 1)]
                 written[number] = self._text(row)[len(self._text(given)) :]
-                was_ended = ends.intersection(
-                    new[: most - (config.forced_eos_token_id is not None)]
-                )
-                if not was_ended:
+                if ends.isdisjoint(row[start : start + unforced]):
                     warnings.warn(
                         f"the model was stopped after {most:,} pieces, unfinished, for "
                         f"{quoted(texts[number])}. {advice}",

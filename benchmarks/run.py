@@ -27,7 +27,11 @@ from language import lm
 from learners import calibration, graphs, hmm, learners, vectors
 from lemmas import lemmas
 from linking import linking
+from neural import crf_layer, fine_tuning, nets
+from neural_language import neural_lm
+from neural_parsing import neural_parsing
 from peers import SPACY_ANNOTATE, SPACY_LOAD, CRFsuite, load_spacy
+from pretrained import pretrained
 from roles import role_features, roles
 from segmenting import segment
 from senses import senses
@@ -200,7 +204,7 @@ SECTIONS = {
         crfsuite, spacy, commands, scale, learners, hmm, vectors, graphs, calibration,
         classify, classify_learners, senses, contexts, lm, segment, lemmas, tree_files,
         cky, syntax, drop_in, seqeval, roles, role_features, facts, coreference, linking, serving,
-        active,
+        active, nets, crf_layer, fine_tuning, neural_lm, neural_parsing, pretrained,
     )
 }  # fmt: skip
 

@@ -42,7 +42,7 @@ TRAIN, TEST = sentences(150, 0), sentences(40, 1)
 @pytest.fixture(scope="module")
 def options(encoder):
     def of(learner, passes=6, **more):
-        own = {"encoder": encoder, "rate": 0.01} if learner == "transformer" else {}
+        own = {"encoder": encoder, "rate": 0.004} if learner == "transformer" else {}
         return {"learner": learner, "iterations": passes, "threads": 1, **own, **more}
 
     return of
@@ -249,7 +249,8 @@ def test_compare_and_reports_take_neural_learners(tmp_path):
     ("task", "given", "message"),
     [
         ("tag", {"crf": False}, "crf is for neural learners"),
-        ("lemma", {"encoder": "x"}, "lemma has none"),
+        ("lemma", {"rate": 0.1}, "lemma has none"),
+        ("lm", {"encoder": "x"}, "lm does not take encoder"),
         ("tag", {"learner": "cnn", "features": ["bias"]}, "does not take features"),
         ("tag", {"learner": "cnn", "encoder": "x"}, "encoder is for the learner transformer"),
         ("tag", {"learner": "cnn", "freeze": True}, "nothing to freeze"),

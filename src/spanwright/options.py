@@ -121,8 +121,10 @@ def check_options(learner: str, used: set[str], off: Collection[str] = ()) -> No
 
 def with_design(task: str, given: dict[str, Any]) -> dict[str, Any]:
     """The options of `train`, where those of a neural learner have become one `design`."""
-    learner = given.get("learner", design.TRANSFORMER if "encoder" in given else None)
     learners = design.LEARNERS.get(task, ())
+    if "encoder" in given and design.TRANSFORMER not in learners:
+        raise SpanwrightError(f"the task {task} does not take encoder. Leave it out.")
+    learner = given.get("learner", design.TRANSFORMER if "encoder" in given else None)
     if learner not in learners:
         for name in filter(given.__contains__, design.OPTIONS):
             able = f"Use it with {', '.join(learners)}" if learners else f"{task} has none"

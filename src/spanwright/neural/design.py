@@ -21,7 +21,7 @@ LEARNERS = {
 }
 OPTIONS = ("encoder", "crf", "freeze", "pooling", "rate")  # Those that only neural learners take
 _ONLY_FOR = {"crf": ("tag", "spans"), "pooling": ("classify",)}
-_NOT_FOR = {"lm": ("encoder", "vectors", "freeze")}
+_NOT_FOR = {"lm": ("vectors", "freeze")}
 
 
 @dataclass(frozen=True)

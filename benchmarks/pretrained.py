@@ -51,16 +51,10 @@ def labels(name: str, texts: list[str], own: list[str] | None = None) -> None:
     row(name, f"{len(texts)} SST-2 sentences", same, f"{abs(ours - theirs).max():.3f}")
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder of the public corpora")
-    data = parser.parse_args().data
+def pretrained(options: argparse.Namespace, scratch: Path) -> None:
+    data = options.data
     texts = [doc.text for doc in sw.read(data / "sst2/dev.csv.gz")]
     heading("Model", "Input", "The same", "Largest difference in probability")
     entities(data)
     labels(SENTIMENT, texts[:150])
     labels(ENTAILMENT, texts[:20], ["positive", "negative"])
-
-
-if __name__ == "__main__":
-    main()

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -70,8 +71,19 @@ def test_a_model_learns_and_is_the_same_from_its_file(finder, tmp_path):
     for again in sw.load(tmp_path / "m.sw"), pickle.loads(pickle.dumps(finder)):
         for a, b in zip(again.marginals(TEST[0]), finder.marginals(TEST[0]), strict=True):
             np.testing.assert_array_equal(a, b)
+    assert b"pytest-of" not in pickle.dumps(finder.info)
     with zipfile.ZipFile(tmp_path / "m.sw") as archive:
         assert {x.rpartition(".")[2] for x in archive.namelist()} <= {"json", "txt", "i16", "u16", "u32", "f32"}  # fmt: skip
+
+
+def test_a_stored_model_of_every_kind_gives_its_recorded_output(written):
+    path = Path(__file__).parent / "stored/neural/version1.sw"
+    lines = path.with_suffix(".jsonl").read_text().splitlines()
+    expected = [
+        json.loads(x, parse_float=lambda x: pytest.approx(float(x), abs=0.05)) for x in lines
+    ]
+    found = written(sw.load(path).pipe(record["text"] for record in expected), "jsonl")
+    assert list(map(json.loads, found.splitlines())) == expected
 
 
 def test_a_sentence_gets_the_same_scores_alone_and_in_a_batch(finder):

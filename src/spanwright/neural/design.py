@@ -1,6 +1,7 @@
 """What a user may choose of a neural model."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from spanwright.errors import SpanwrightError, named
@@ -62,5 +63,7 @@ class Design:
     def info(self) -> dict[str, Any]:
         """What a model records of it."""
         chosen = {name: getattr(self, name) for name in OPTIONS}
-        chosen["encoder"] = (self.encoder or ENCODER) if self.is_pretrained else None
+        if self.is_pretrained:  # Of a folder, only its own name: the model may be shared.
+            name = self.encoder or ENCODER
+            chosen["encoder"] = Path(name).resolve().name if Path(name).is_dir() else name
         return {name: value for name, value in chosen.items() if value is not None}

@@ -27,7 +27,7 @@ from spanwright.tasks.sequence import SequenceAnnotator
 from spanwright.weights import MAX_WEIGHT_BYTES, Weights, dense_width
 
 _PROBES = 50
-_NEURAL_TEMPERATURES = 1.5, 1.5
+_NEURAL_TEMPERATURES = 1.5, 1.9
 _Trained = tuple[list[Layer], list[Floats], int]  # With their ties, and the passes
 
 

@@ -3,6 +3,7 @@
 import json
 import pickle
 import random
+import shutil
 import subprocess
 import sys
 import zipfile
@@ -12,15 +13,16 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+import transformers as hf
 from conftest import EXAMPLES
 from hypothesis import given
 from hypothesis import strategies as st
 from test_modelfile import changed
 
 import spanwright as sw
-from spanwright.neural import hardware
+from spanwright.neural import hardware, hub
 from spanwright.neural.sequences import BETWEEN, Sequences, by_length
-from spanwright.neural.transformer import windows
+from spanwright.neural.transformer import Marks, Transformer, windows
 from spanwright.pipeline import read_model
 
 
@@ -227,21 +229,83 @@ def test_batches_hold_each_sequence_once(sizes, room):
 
 
 def test_pieces_are_those_of_the_models_own_tokenizer(options, encoder, monkeypatch):
-    from transformers import AutoModel, AutoTokenizer
-
     monkeypatch.setattr("spanwright.neural.transformer.precision", lambda: torch.float32)
     model = sw.train("classify", *texts(6, 0), **options("transformer", 1, freeze=True))
-    ours, tokenizer = model.annotators["label"].shared.net.encoder, AutoTokenizer.from_pretrained(encoder)  # fmt: skip
+    ours, tokenizer = model.annotators["label"].shared.net.encoder, hf.AutoTokenizer.from_pretrained(encoder)  # fmt: skip
     sequences = Sequences.of_lists([["It's", "é", BETWEEN, "[SEP]", "ok"], ["a"]])
     found = ours(sequences, ours.look_up(sequences.types)[0])
     given = tokenizer(["It's", "é"], ["[SEP]", "ok"], is_split_into_words=True, split_special_tokens=True, return_tensors="pt")  # fmt: skip
-    expected = AutoModel.from_pretrained(encoder).eval()(**given.to(hardware.device()))[0][0]
+    expected = hf.AutoModel.from_pretrained(encoder).eval()(**given.to(hardware.device()))[0][0]
     torch.testing.assert_close(found.pieces[: found.sizes[0]], expected[1:-1], atol=0.03, rtol=0)
     torch.testing.assert_close(found.words[:5], found.pieces[[0, 4, 5, 6, 11]])
     long = Sequences.of_lists([list("abcdefghij" * 10)])  # Its last window is its last 28 pieces.
     last = Sequences.of_lists([list("abcdefghij" * 10)[-28:]])
     whole, end = (ours(x, ours.look_up(x.types)[0]).words for x in (long, last))
     torch.testing.assert_close(whole[-5:], end[-5:])
+
+
+def altered(encoder, folder, **settings):
+    shutil.copytree(encoder, folder, dirs_exist_ok=True)
+    config = json.loads((encoder / "config.json").read_text())
+    (folder / "config.json").write_text(json.dumps(config | settings))
+    return folder
+
+
+def test_an_encoder_that_would_learn_from_noise_is_refused(encoder, tmp_path):
+    def refuses(message):
+        with pytest.raises(sw.ModelError, match=message):
+            sw.train("tag", *TEST, encoder=tmp_path)
+
+    altered(encoder, tmp_path, num_hidden_layers=2)
+    refuses("the weights lack encoder.layer.1")
+    hf.BertModel(hf.BertConfig.from_pretrained(encoder, vocab_size=50)).save_pretrained(tmp_path)
+    refuses("pieces that the model lacks")
+    for path in tmp_path.glob("tokenizer*"):
+        path.unlink()
+    refuses("there is no tokenizer")
+
+
+def test_no_model_makes_transformers_fetch_code(encoder, options, tmp_path, monkeypatch):
+    monkeypatch.setattr("socket.socket.connect", lambda *_: pytest.fail("it used the network"))
+    folder = altered(encoder, tmp_path / "e", attn_implementation="someone/kernel")
+    sw.train("tag", *TEST, **options("transformer", 1, encoder=folder)).save(path := tmp_path / "m.sw")  # fmt: skip
+    with zipfile.ZipFile(path) as archive:
+        (name,) = (x for x in archive.namelist() if x.endswith("/net.json"))
+    for family in "mra", "detr", "timm_wrapper":
+        assert not hub.is_self_contained(family)
+        damaged = changed(path, name, lambda x, new=family: x.replace(b'"bert"', json.dumps(new).encode()))  # fmt: skip
+        with pytest.raises(sw.ModelError, match="the family is wrong"):
+            read_model(damaged, "m.sw", {})
+    with pytest.raises(sw.ModelError, match="download code"):
+        sw.train("tag", *TEST, encoder=altered(encoder, folder, model_type="mra"))
+
+
+@pytest.mark.parametrize("family", ["deberta", "xlnet", "xlm-roberta", "modernbert"])
+def test_other_families_train_and_load(options, encoder, tmp_path, monkeypatch, family):
+    """The tokenizer has one piece more than the model, as CamemBERT's may."""
+    monkeypatch.setattr("spanwright.neural.transformer.precision", lambda: torch.bfloat16)
+    (tokenizer := hf.AutoTokenizer.from_pretrained(encoder)).save_pretrained(tmp_path)
+    config = hf.AutoConfig.for_model(
+        family, vocab_size=len(tokenizer) - 1, hidden_size=16, num_hidden_layers=1,
+        num_attention_heads=2, intermediate_size=16, d_head=8, d_inner=16, pad_token_id=0,
+    )  # fmt: skip
+    hf.AutoModel.from_config(config).save_pretrained(tmp_path)
+    words, tags = [["a9", "b"], ["c"]], [["A", "B"], ["B"]]
+    model = sw.train("tag", words, tags, **options("transformer", 1, encoder=tmp_path))
+    model.save(tmp_path / "m.sw")
+    np.testing.assert_array_equal(sw.load(tmp_path / "m.sw").marginals(words)[0], model.marginals(words)[0])  # fmt: skip
+
+
+def test_marks_in_a_text_are_never_marks(encoder):
+    def pieces(transformer, words):
+        return transformer.look_up(words)[0].pieces.tolist()
+
+    bert = Transformer.fetch(hf.AutoModel, encoder)
+    assert len(pieces(pickle.loads(pickle.dumps(bert)), ["[SEP]"])) == 5
+    names = "<s>", "<pad>", "</s>", "<unk>", "▁", "a", "<mask>"
+    unigram = hf.XLMRobertaTokenizer([(name, -1.0) for name in names])
+    xlm = Transformer(bert.body, unigram.backend_tokenizer, Marks.of(unigram), 30)
+    assert pieces(xlm, ["a", "</s>", "<pad>"]) == [4, 5, 4, 6, 4, 6]
 
 
 def test_a_long_document_is_learned_to_its_end(options, monkeypatch):

@@ -5,6 +5,7 @@ import pickle
 import subprocess
 import sys
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from itertools import product
 
@@ -324,6 +325,12 @@ def test_a_prompt_cannot_speak_for_the_template(gpt):
 
 
 @pytest.mark.process
+def test_threads_do_not_share_the_options_of_a_tokenizer(gpt):
+    writer, texts = Writer.open(str(gpt[0])), ["a [SEP] b " * 50, "a b"] * 200
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(writer.prompt, texts)) == list(map(writer.prompt, texts))
+
+
 def test_a_missing_extra_is_named_and_nothing_heavy_is_imported_before():
     code = "import sys; sys.modules['torch'] = None; from spanwright.cli import main; main()"
     command = [sys.executable, "-c", code, "annotate", "-m", "owner/name", "--text", "a"]

@@ -3,13 +3,16 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
+from typing import TypeVar
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from spanwright.errors import SpanwrightError
 from spanwright.learn.problem import Settings
+
+M = TypeVar("M", bound=nn.Module)
 
 
 @cache
@@ -29,6 +32,16 @@ def precision() -> torch.dtype:
     return torch.bfloat16 if is_native else torch.float32
 
 
+def at_once() -> int:
+    """How many pieces to score together."""
+    return 16_384 if device().type == "cuda" else 1024
+
+
+def placed(net: M) -> M:
+    with with_memory():
+        return net.to(device())
+
+
 def tensor(array: np.ndarray) -> Tensor:
     return torch.tensor(array, device=device())
 
@@ -46,6 +59,10 @@ def with_memory() -> Iterator[None]:
             "the GPU is out of memory. Choose a smaller encoder, or hide the GPU by setting "
             "CUDA_VISIBLE_DEVICES to nothing."
         ) from None
+    except RuntimeError as error:  # The CPU's allocator has no kind of its own.
+        if "DefaultCPUAllocator" not in str(error):
+            raise
+        raise MemoryError(str(error)) from None
 
 
 @contextmanager

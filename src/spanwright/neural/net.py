@@ -19,7 +19,6 @@ from spanwright.neural.sequences import Sequences, by_length
 
 # Transformers takes seconds to import, so only a model that needs it does.
 _ENCODERS = {"words": "WordEncoder", "transformer": "Transformer"}
-_BATCH = {"cpu": 1024, "cuda": 16_384}  # Pieces that are scored at once
 
 
 def _encoder_class(kind: str) -> Any:
@@ -79,7 +78,7 @@ class Net(nn.Module):
         """Each head's rows. There must be some word."""
         (known, sizes), found = self._look_up(sequences), list[Floats]()
         with torch.no_grad(), hardware.with_memory():
-            for chosen in by_length(sizes, _BATCH[hardware.device().type]):
+            for chosen in by_length(sizes, hardware.at_once()):
                 encoded = self.encoder(sequences.take(chosen), known)
                 for place, head in enumerate(self.heads):
                     rows = hardware.array(head(encoded))

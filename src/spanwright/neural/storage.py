@@ -1,23 +1,20 @@
 """A network's parameters as plain arrays of bfloat16: the upper halves of float32 numbers."""
 
 from collections.abc import Callable
-from typing import TypeVar
 
 import numpy as np
 import torch
 from torch import nn
 
 from spanwright.modelfile import Folder, require
-from spanwright.neural.hardware import device
-
-M = TypeVar("M", bound=nn.Module)
+from spanwright.neural.hardware import M, placed
 
 
 def settle(net: M) -> M:
     """Ready it for use. It is rounded as a file would round it, so both give the same scores."""
     for parameter in net.requires_grad_(False).parameters():
         parameter.data = parameter.data.bfloat16().float()
-    return net.eval().to(device())
+    return placed(net.eval())
 
 
 def save(net: nn.Module, folder: Folder) -> None:

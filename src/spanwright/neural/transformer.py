@@ -18,7 +18,6 @@ from transformers import (
     AutoModel,
     AutoModelForSequenceClassification,
     AutoModelForTokenClassification,
-    AutoTokenizer,
 )
 
 from spanwright.arrays import Ints, bounds_of, ranges
@@ -34,6 +33,8 @@ MAX_WINDOW = 512  # Pieces, with the marks
 _OVERLAP = 4  # Windows share one piece in so many.
 _AT_ONCE = 4096  # Pieces. Past this, training recomputes what it would otherwise keep.
 _MAX_LAYERS = 200
+_SPARE = 0.01  # Some tokenizers have a few more pieces than their models.
+_NEED_FLOAT32 = ("deberta", "fnet", "xmod")  # These families fail in bfloat16.
 BODIES: dict[str, Any] = {  # By what they give: vectors, or the logits of pieces or of a text
     "vectors": AutoModel,
     "tokens": AutoModelForTokenClassification,
@@ -83,6 +84,17 @@ def windows(sizes: Ints, room: int) -> Ints:
     return np.array(found, np.int64)
 
 
+def encodable(text: str) -> str:
+    """Of the same length, without lone surrogates."""
+    return text.encode(errors="replace").decode()
+
+
+def _longest(config: Any) -> int:
+    """RoBERTa leaves two positions unused, and XLNet states its lack of a limit as -1."""
+    positions = getattr(config, "max_position_embeddings", -1)
+    return MAX_WINDOW if positions < 0 else min(MAX_WINDOW, int(positions) - 2)
+
+
 class Transformer(Encoder):
     kind, splits_words = "transformer", True
     plan = Plan(rate=5e-5, head_rate=1e-3, batch=640, passes=3, fewest_steps=150)
@@ -99,43 +111,50 @@ class Transformer(Encoder):
         tokenizer.no_padding()
         tokenizer.no_truncation()
         tokenizer.encode_special_tokens = True  # "[SEP]" in a text is text.
+        padding = tokenizer.get_added_tokens_decoder().keys() & marks.padding  # Else it is a word.
+        self._special = {*marks.before, *marks.between, *marks.after, *padding}
+        self._vocabulary = int(body.config.vocab_size)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)  # type: ignore[no-untyped-call]
+        self.tokenizer.encode_special_tokens = True  # A tokenizer's pickle leaves this out.
 
     @classmethod
     def of(cls, design: Design, examples: Sequences) -> "Transformer":
         name = design.encoder or ENCODER
-        config, tokenizer = hub.fetch(AutoConfig, name), hub.fetch(AutoTokenizer, name)
-        if config.is_encoder_decoder or not tokenizer.is_fast or hasattr(config, "vision_config"):
-            raise ModelError(
-                f"{name}: this is not an encoder of text with a tokenizer.json. Choose one like "
-                f"BERT, such as {ENCODER}."
-            )
-        body = hub.fetch(AutoModel, name, dtype=torch.float32)
-        body.requires_grad_(not design.freeze)
-        body.get_input_embeddings().requires_grad_(False)  # Most of its rows are never met.
-        return cls.around(body, tokenizer)
+        if hub.fetch(AutoConfig, name).is_encoder_decoder:
+            raise ModelError(f"{name}: this is not an encoder. Choose one such as {ENCODER}.")
+        encoder = cls.fetch(AutoModel, name)
+        encoder.body.requires_grad_(not design.freeze)
+        encoder.body.get_input_embeddings().requires_grad_(False)  # Most rows are never met.
+        return encoder
 
     @classmethod
-    def around(cls, body: Any, tokenizer: Any, gives: str = "vectors") -> Self:
-        """From Transformers' own model and tokenizer."""
-        positions = getattr(body.config, "max_position_embeddings", MAX_WINDOW + 2) - 2
-        window = min(MAX_WINDOW, tokenizer.model_max_length, positions)
-        return cls(
-            body,
-            Tokenizer.from_str(tokenizer.backend_tokenizer.to_str()),
-            Marks.of(tokenizer),
-            window,
-            gives,
-        )
+    def fetch(cls, kind: Any, name: str, gives: str = "vectors") -> Self:
+        """A Hugging Face model. One that a model file could not hold is refused at once."""
+        if not hub.is_self_contained(family := hub.fetch(AutoConfig, name).model_type):
+            raise ModelError(
+                f"{name}: models of the family {family} read more than text, or download code. "
+                "Choose one like BERT."
+            )
+        body, tokenizer = hub.trained(kind, name, unused=("pooler",) * (kind is AutoModel))
+        if not tokenizer.is_fast:
+            raise ModelError(f"{name}: there is no tokenizer.json. Choose a model that has one.")
+        marks, size = Marks.of(tokenizer), body.config.vocab_size
+        if max(chain(*marks)) >= size or len(tokenizer) > size * (1 + _SPARE):
+            raise ModelError(f"{name}: the tokenizer has pieces that the model lacks. Use its own.")
+        window = min(_longest(body.config), tokenizer.model_max_length)
+        own = Tokenizer.from_str(tokenizer.backend_tokenizer.to_str())
+        return cls(body, own, marks, window, gives)
 
     def unmarked(self, pieces: list[int]) -> list[int]:
-        """A unigram vocabulary finds "</s>" in a text, whatever the tokenizer is told."""
-        marks = {*self.marks.before, *self.marks.between, *self.marks.after}
-        return [self.marks.hidden[0] if piece in marks else piece for piece in pieces]
+        """Hide what the model lacks, and marks: a unigram vocabulary finds "</s>" in any text."""
+        hidden, size = self.marks.hidden[0], self._vocabulary
+        return [hidden if piece in self._special or piece >= size else piece for piece in pieces]
 
     def look_up(self, types: list[str]) -> tuple[_Known, Ints]:
         """A word is split as it would be after a space."""
-        texts = [" " + unicodedata.normalize("NFC", word) for word in types]
-        texts = [text.encode(errors="replace").decode() for text in texts]  # Lone surrogates
+        texts = [" " + encodable(unicodedata.normalize("NFC", word)) for word in types]
         split = self.tokenizer.encode_batch_fast(texts, add_special_tokens=False)
         pieces = [
             self.marks.between
@@ -175,18 +194,21 @@ class Transformer(Encoder):
             types[row, len(before) :] = sides[end - 1]
             types[row, len(before) : len(before) + end - start] = sides[start:end]
         more = {"token_type_ids": tensor(types)} if self.has_sides else {}
-        is_mixed = self.body.dtype != precision()
+        is_mixed = self.body.dtype != self._precision()
         with torch.autocast(device().type, torch.bfloat16, enabled=is_mixed):
-            output = self.body(input_ids=tensor(ids), attention_mask=tensor(mask), **more)[0]
+            output = self.body(input_ids=tensor(ids), attention_mask=tensor(mask).long(), **more)[0]
         shifts = mask.shape[1] * np.arange(len(spans)) + len(before) - starts
         kept: Tensor = output.flatten(0, 1).index_select(
             0, tensor(ranges(first + shifts, last - first))
         )
         return kept.float()
 
+    def _precision(self) -> torch.dtype:
+        return torch.float32 if self.body.config.model_type in _NEED_FLOAT32 else precision()
+
     def finish(self) -> None:
         for parameter in self.body.parameters():
-            parameter.data = parameter.data.to(precision())
+            parameter.data = parameter.data.to(self._precision())
 
     def save(self, folder: Folder) -> dict[str, Any]:
         folder.put_bytes("tokenizer.json", self.tokenizer.to_str().encode())
@@ -201,7 +223,9 @@ class Transformer(Encoder):
         try:
             with hub.quiet():
                 tokenizer = Tokenizer.from_str(text)
-                config = AutoConfig.for_model(**_harmless(field(record, "config", dict)))
+                settings = _harmless(field(record, "config", dict))
+                require(hub.is_self_contained(settings["model_type"]), "the family is wrong")
+                config = AutoConfig.for_model(**settings)
                 depths = (x for k, x in vars(config).items() if "layer" in k and type(x) is int)
                 depth = max([config.num_hidden_layers, *depths])
                 require(depth <= _MAX_LAYERS, "there are too many layers")
@@ -210,18 +234,21 @@ class Transformer(Encoder):
                 )
         except Exception as error:  # Neither library has a kind of its own.
             raise ValueError(error) from error
-        ids = [*chain(*marks), *tokenizer.get_vocab().values()]
-        require(all(type(x) is int and 0 <= x < config.vocab_size for x in ids), "bad pieces")
+        size = config.vocab_size
+        require(all(type(x) is int and 0 <= x < size for x in chain(*marks)), "bad pieces")
         require(all(marks[3:]) and marks.between, "a mark is missing")
-        most = min(MAX_WINDOW, getattr(config, "max_position_embeddings", MAX_WINDOW + 2) - 2)
-        require(len(marks.before + marks.after) < window <= most, "the window is wrong")
+        require(len(marks.before + marks.after) < window <= _longest(config), "the window is wrong")
         return cls(body, tokenizer, marks, window, gives)
 
 
-def _harmless(config: dict[str, Any]) -> dict[str, Any]:
+def _harmless(config: Any) -> Any:
     """Without the settings that name a path, or code to fetch."""
+    if isinstance(config, list):
+        return list(map(_harmless, config))
+    if not isinstance(config, dict):
+        return config
     return {
-        key: _harmless(value) if isinstance(value, dict) else value
+        key: _harmless(value)
         for key, value in config.items()
         if not any(x in str(key) for x in ("implementation", "auto_map", "name_or_path", "dtype"))
     }

@@ -14,9 +14,8 @@ from spanwright.modelfile import Folder, require
 from spanwright.neural import hardware, hub, storage
 from spanwright.neural.encoder import mask_of
 from spanwright.neural.sequences import by_length
-from spanwright.neural.transformer import Transformer, windows
+from spanwright.neural.transformer import Transformer, encodable, windows
 
-_AT_ONCE = {"cpu": 1024, "cuda": 16_384}  # Pieces
 _USES = {
     "ForTokenClassification": "`annotate`",
     "ForSequenceClassification": "`annotate`",
@@ -40,22 +39,6 @@ def unsuited(name: str, job: str) -> ModelError:
     return ModelError(f"{name}: this {kind} was not trained to {job}. Use it with {use}.")
 
 
-def trained(kind: Any, name: str, dtype: Any = torch.float32) -> tuple[Any, Any]:
-    """A model and its tokenizer. Transformers would fill in missing weights at random."""
-    tokenizer = hub.fetch(AutoTokenizer, name)
-    if len(tokenizer) <= len(tokenizer.all_special_ids) + 1:  # It makes one up, too.
-        raise ModelError(f"{name}: there is no tokenizer. Save it beside the model.")
-    body, found = hub.fetch(kind, name, dtype=dtype, output_loading_info=True)
-    if missing := sorted(found["missing_keys"]):
-        raise ModelError(f"{name}: the weights lack {missing[0]}. Choose a fully trained model.")
-    return body.eval(), tokenizer
-
-
-def encodable(text: str) -> str:
-    """Of the same length, without lone surrogates."""
-    return text.encode(errors="replace").decode()
-
-
 class Row(NamedTuple):
     """The pieces of one window: of a text, or of both texts of a pair."""
 
@@ -68,15 +51,12 @@ class Reader(Transformer):
 
     @classmethod
     def open(cls, kind: Any, name: str, gives: str) -> Self:
-        body, tokenizer = trained(kind, name)
-        if not tokenizer.is_fast:
-            raise ModelError(f"{name}: there is no tokenizer.json. Choose a model that has one.")
-        reader = cls.around(body, tokenizer, gives)
+        reader = cls.fetch(kind, name, gives)
         ids, sides = reader._laid_out(Row(reader.split("a")[0]))
-        theirs = tokenizer("a")
+        theirs = hub.fetch(AutoTokenizer, name)("a")
         if theirs["input_ids"] != ids or theirs.get("token_type_ids", sides) != sides:
             raise ModelError(f"{name}: its layout of input is not supported. Choose another model.")
-        return reader.to(hardware.device())
+        return hardware.placed(reader)
 
     def split(self, text: str) -> tuple[list[int], list[tuple[int, int]]]:
         """The pieces, and their offsets."""
@@ -91,7 +71,7 @@ class Reader(Transformer):
                 f"the {what} {quoted(self.tokenizer.decode(beside))} has {len(beside):,} pieces, "
                 f"but this model has room for {limit}. Shorten it."
             )
-        return windows(np.array([size]), room - len(beside or ()))
+        return windows(np.array([size]), max(1, room - len(beside or ())))
 
     def _laid_out(self, row: Row) -> tuple[list[int], list[int]]:
         """The pieces with their marks, and which text each belongs to."""
@@ -105,7 +85,7 @@ class Reader(Transformer):
         laid, done = list(map(self._laid_out, rows)), 0
         sizes = np.array([len(ids) for ids, _ in laid], np.int64)
         padding = getattr(self.body.config, "pad_token_id", None)
-        for chosen in by_length(sizes, 0 if padding is None else _AT_ONCE[hardware.device().type]):
+        for chosen in by_length(sizes, 0 if padding is None else hardware.at_once()):
             mask = mask_of(sizes[chosen])
             ids, sides = np.full(mask.shape, padding or 0), np.zeros(mask.shape, np.int64)
             ids[mask] = [piece for n in chosen for piece in laid[n][0]]

@@ -1,6 +1,7 @@
 """Models that write: an encoder with a decoder, or a language model, which may be one for chat."""
 
 import copy
+import threading
 import warnings
 from collections.abc import Sequence
 from typing import Any
@@ -14,12 +15,14 @@ from spanwright.errors import CorpusError, DataWarning, quoted
 from spanwright.neural import hardware, hub
 from spanwright.neural.encoder import mask_of
 from spanwright.neural.sequences import by_length
-from spanwright.pretrained.reader import architecture, encodable, trained, unsuited
+from spanwright.neural.transformer import encodable
+from spanwright.pretrained.reader import architecture, unsuited
 
 _WRITERS = ("ForConditionalGeneration", "MTModel", "ForCausalLM", "LMHeadModel", "DecoderModel")
 _USUAL_LIMIT = 512  # Pieces, for a model that states none
 _AT_ONCE = 1024  # Pieces of input
 _SLOT = "\ue000"  # Stands for the user's text in a chat template
+_SPLITTING = threading.Lock()  # A tokenizer holds the options of its last call.
 
 
 class Writer:
@@ -43,22 +46,20 @@ class Writer:
             raise unsuited(name, "write from text")
         kind = AutoModelForSeq2SeqLM if config.is_encoder_decoder else AutoModelForCausalLM
         is_half = config.dtype == hardware.precision()  # Else keep every bit that it has.
-        body, tokenizer = trained(kind, name, hardware.precision() if is_half else torch.float32)
-        with hardware.with_memory():
-            return cls(name, body.to(hardware.device()), tokenizer)
+        body, tokenizer = hub.trained(kind, name, config.dtype if is_half else torch.float32)
+        return cls(name, hardware.placed(body), tokenizer)
 
     def split(self, text: str) -> list[int]:
         """The pieces of a user's text, of which none is a mark."""
         tokenizer, unknown = self.tokenizer, self.tokenizer.unk_token_id
         options = {"add_special_tokens": False, "split_special_tokens": True, "verbose": False}
-        pieces = tokenizer(encodable(text), **options)["input_ids"]
+        with _SPLITTING:
+            pieces = tokenizer(encodable(text), **options)["input_ids"]
         return [unknown if x in self._special and unknown is not None else x for x in pieces]
 
     def _marked(self, text: str, add_marks: bool = False) -> list[int]:
-        found: list[int] = self.tokenizer(
-            text, add_special_tokens=add_marks, verbose=False
-        ).input_ids
-        return found
+        with _SPLITTING:
+            return list(self.tokenizer(text, add_special_tokens=add_marks, verbose=False).input_ids)
 
     def _chat(self, text: str) -> str:
         message = {"role": "user", "content": text}

@@ -308,6 +308,14 @@ def test_marks_in_a_text_are_never_marks(encoder):
     assert pieces(xlm, ["a", "</s>", "<pad>"]) == [4, 5, 4, 6, 4, 6]
 
 
+def test_only_a_pair_has_a_second_text(encoder):
+    known, _ = Transformer.fetch(hf.AutoModel, encoder).look_up(["\n", BETWEEN])
+    assert known.parts_pair.tolist() == [False, True]
+    names, copies = Sequences.of_lists([["a"] * 200 + [BETWEEN] + ["b"] * 200]).hiding(0)
+    assert (copies.tokens == 1).sum() == 1 + len(names)
+    assert BETWEEN not in "".join(names)
+
+
 def test_a_long_document_is_learned_to_its_end(options, monkeypatch):
     monkeypatch.setattr("spanwright.neural.transformer._AT_ONCE", 64)
     long = ["a " * 70 + end for end in "xy"]

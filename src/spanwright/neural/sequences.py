@@ -10,7 +10,7 @@ from spanwright.arrays import Ints, bounds_of, numbered, ranges
 from spanwright.strings import Strings
 
 HIDDEN = ""  # A word that the encoder may not see
-BETWEEN = "\n"  # The word that parts the two texts of a pair
+BETWEEN = "\n\uffff"  # Parts the two texts of a pair. A plain line break may be a word.
 _HIDING_WORDS, _FEWEST_RUNS = 20_000, 8  # An explanation reads about so many words.
 
 
@@ -58,9 +58,11 @@ class Sequences(NamedTuple):
         copies = self.take(np.full(1 + len(runs), number))
         for row, (start, end) in zip(copies.tokens.reshape(-1, len(words))[1:], runs, strict=True):
             row[start:end] = len(self.types)
+            if BETWEEN in words[start:end]:
+                row[words.index(BETWEEN)] = self.types.index(BETWEEN)
+        hidden = ([word for word in words[a:b] if word != BETWEEN] for a, b in runs)
         names = [
-            f"the word {words[a]}" if b == a + 1 else f"the words from {words[a]} to {words[b - 1]}"
-            for a, b in runs
+            f"the words from {x[0]} to {x[-1]}" if x[1:] else f"the word {x[0]}" for x in hidden
         ]
         return names, copies._replace(types=[*self.types, HIDDEN])
 

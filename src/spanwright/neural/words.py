@@ -16,7 +16,7 @@ from spanwright.neural.contexts import CONTEXTS, DROPOUT
 from spanwright.neural.design import Design
 from spanwright.neural.encoder import Encoded, Encoder, Plan, mask_of
 from spanwright.neural.hardware import tensor
-from spanwright.neural.sequences import Sequences
+from spanwright.neural.sequences import BETWEEN, Sequences
 from spanwright.strings import Strings
 
 MAX_WORDS, MAX_LETTERS = 100_000, 8_000  # The commonest get vectors of their own.
@@ -33,7 +33,7 @@ class _Known(NamedTuple):
 
 
 def _normal(word: str) -> str:
-    return unicodedata.normalize("NFC", word)
+    return "\n" if word == BETWEEN else unicodedata.normalize("NFC", word)
 
 
 class WordEncoder(Encoder):

@@ -316,6 +316,18 @@ def test_only_a_pair_has_a_second_text(encoder):
     assert BETWEEN not in "".join(names)
 
 
+def test_a_recurrent_layer_carries_its_memory_through_a_long_text(options, monkeypatch):
+    model, words = sw.train("tag", *TEST, **options("bilstm", 1)), [["at", "x", "7"] * 9]
+    whole = model.marginals(words)[0]
+    monkeypatch.setattr("spanwright.neural.contexts._STEPS", 4)
+    np.testing.assert_allclose(model.marginals(words)[0], whole, atol=1e-5)
+
+
+def test_a_lack_of_memory_is_no_fault_of_the_model():
+    with pytest.raises(MemoryError), hardware.with_memory():
+        torch.empty(1 << 60, dtype=torch.uint8)
+
+
 def test_a_long_document_is_learned_to_its_end(options, monkeypatch):
     monkeypatch.setattr("spanwright.neural.transformer._AT_ONCE", 64)
     long = ["a " * 70 + end for end in "xy"]

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 DROPOUT = 0.35
 _WIDTH, _RECURRENT_WIDTH = 256, 200
+_STEPS = 1 << 15  # Words that are read at once. cuDNN refuses more than 65,535.
 
 
 def _around(x: Tensor, mask: Tensor, reach: int, step: int = 1) -> Tensor:
@@ -57,6 +58,14 @@ class Convolutions(nn.Module):
         return x
 
 
+def _states(reader: nn.Module, x: Tensor) -> Tensor:
+    found, memory = [], None
+    for part in torch.split(x, _STEPS, dim=1):
+        states, memory = reader(part, memory)
+        found.append(states)
+    return torch.cat(found, 1)
+
+
 class Recurrent(nn.Module):
     """Each direction reads padded rows, which is much faster on a CPU than packed ones."""
 
@@ -76,7 +85,9 @@ class Recurrent(nn.Module):
             return y.flatten(0, 1).index_select(0, mirror.flatten()).view(y.shape)
 
         forward, *backward = self.readers
-        return torch.cat([forward(x)[0], *(mirrored(b(mirrored(x))[0]) for b in backward)], 2)
+        return torch.cat(
+            [_states(forward, x), *(mirrored(_states(b, mirrored(x))) for b in backward)], 2
+        )
 
 
 CONTEXTS: dict[str, Callable[[int], Alone | Window | Convolutions | Recurrent]] = {

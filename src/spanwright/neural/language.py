@@ -75,7 +75,9 @@ class LanguageNet(nn.Module):
         counts = np.bincount(tokens[tokens != START], minlength=size)
         starts, lengths = _pieces(*_sentences(tokens))
         hiding = np.where(np.arange(size) == START, 0, _RARITY / (_RARITY + counts))
-        given, precision = tokens.copy(), hardware.precision()
+        given = tokens.copy()
+        # Not on a GPU, where autocast may give a recurrent layer float16, and lose small gradients
+        is_mixed = hardware.device().type == "cpu" and hardware.precision() == torch.bfloat16
         with hardware.seeded(settings):
             net = cls(counts, design.learner, _WIDTH, group_sizes(size)).to(hardware.device())
 
@@ -83,7 +85,7 @@ class LanguageNet(nn.Module):
                 places = ranges(starts[chosen], lengths[chosen])
                 is_hidden = torch.rand(len(places)).numpy() < hiding[tokens[places]]
                 given[places] = np.where(is_hidden, UNKNOWN, tokens[places])
-                with torch.autocast(hardware.device().type, precision, precision != torch.float32):
+                with torch.autocast("cpu", torch.bfloat16, is_mixed):
                     ((_, scores),) = net._read(given, tokens, starts[chosen], lengths[chosen])
                 return -scores.mean()
 

@@ -353,6 +353,7 @@ def test_compare_and_reports_take_neural_learners(tmp_path):
         ("tag", {"learner": "cnn", "pooling": "max"}, "pooling is for classify"),
         ("tag", {"learner": "cnn", "rate": 5}, "between 0 and 1"),
         ("tag", {"learner": "cnn", "iterations": 0}, "iterations"),
+        ("classify", {"learner": "window", "iterations": 2}, "window is not for classify"),
         ("tag", {"learner": "bilsmt"}, "bilstm"),
         ("tag", {"encoder": EXAMPLES}, "cannot open this Hugging Face model"),
     ],
@@ -360,6 +361,13 @@ def test_compare_and_reports_take_neural_learners(tmp_path):
 def test_options_that_would_be_ignored_are_refused(task, given, message):
     with pytest.raises(sw.SpanwrightError, match=message):
         sw.train(task, *TEST, **given)
+
+
+def test_what_needs_a_linear_model_says_so(finder, tmp_path):
+    with pytest.raises(sw.SpanwrightError, match="a neural model cannot be trained further"):
+        sw.train("spans", *TEST, start=finder)
+    with pytest.warns(sw.DataWarning, match="a neural model is slow to train"):
+        sw.evaluate(finder, TEST[0][:2], TEST[1][:2], report=tmp_path / "r.html", train=TRAIN)
 
 
 def test_without_the_extra_the_error_says_what_to_install(finder, tmp_path, monkeypatch):

@@ -126,6 +126,11 @@ def with_design(task: str, given: dict[str, Any]) -> dict[str, Any]:
         raise SpanwrightError(f"the task {task} does not take encoder. Leave it out.")
     learner = given.get("learner", design.TRANSFORMER if "encoder" in given else None)
     if learner not in learners:
+        if learners and str(learner) in design.EVERY_LEARNER:
+            raise SpanwrightError(
+                f"the learner {learner} is not for {task}, whose neural learners are "
+                f"{', '.join(learners)}."
+            )
         for name in filter(given.__contains__, design.OPTIONS):
             able = f"Use it with {', '.join(learners)}" if learners else f"{task} has none"
             raise SpanwrightError(f"{name} is for neural learners. {able}.")
@@ -178,9 +183,13 @@ def starting_point(
             f"{len(suitable)}. Its layers are {', '.join(model.layers)}; name one with --label."
         )
     (annotator,) = suitable
+    if isinstance(annotator.model.scorer, NeuralScorer):
+        raise SpanwrightError(
+            "a neural model cannot be trained further. Train a new one; or let it annotate your "
+            "texts, and correct that file without a model."
+        )
     if (
         annotator.info.get("learner") in ("baseline", "bayes", "hmm", "memm")
-        or isinstance(annotator.model.scorer, NeuralScorer)
         or annotator.network.ties
         or not annotator.model.is_plain
     ):

@@ -26,7 +26,10 @@ def starting_model(model: Model, task: str, label: str | None) -> Model:
     if task != "classify":
         options.starting_point(chosen, task, {}, ())
     elif chosen.info.get("multilabel") is not False or chosen.info["fields"][1:]:
-        raise SpanwrightError("correcting needs a trained classifier of one text with one label.")
+        raise SpanwrightError(
+            "correcting needs a trained classifier of one text with one label, as `train` makes. "
+            "Give one, or no model."
+        )
     return chosen
 
 

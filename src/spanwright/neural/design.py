@@ -1,11 +1,13 @@
 """What a user may choose of a neural model."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from spanwright.errors import SpanwrightError, named
 from spanwright.features.vectors import WordVectors
+from spanwright.files import PathLike
 
 TRANSFORMER = "transformer"
 ENCODER = "FacebookAI/xlm-roberta-base"  # It reads a hundred languages.
@@ -20,9 +22,15 @@ LEARNERS = {
     "dependencies": ("window", *_READERS),
     "pipeline": ("window", *_READERS),
 }
+EVERY_LEARNER = frozenset(name for names in LEARNERS.values() for name in names)
 OPTIONS = ("encoder", "crf", "freeze", "pooling", "rate")  # Those that only neural learners take
 _ONLY_FOR = {"crf": ("tag", "spans"), "pooling": ("classify",)}
 _NOT_FOR = {"lm": ("vectors", "freeze")}
+
+
+def short(name: PathLike) -> str:
+    """The name of a Hugging Face model that a saved model keeps, which gives away no path."""
+    return Path(name).resolve().name if Path(name).is_dir() else os.fspath(name)
 
 
 @dataclass(frozen=True)
@@ -63,7 +71,6 @@ class Design:
     def info(self) -> dict[str, Any]:
         """What a model records of it."""
         chosen = {name: getattr(self, name) for name in OPTIONS}
-        if self.is_pretrained:  # Of a folder, only its own name: the model may be shared.
-            name = self.encoder or ENCODER
-            chosen["encoder"] = Path(name).resolve().name if Path(name).is_dir() else name
+        if self.is_pretrained:
+            chosen["encoder"] = short(self.encoder or ENCODER)
         return {name: value for name, value in chosen.items() if value is not None}

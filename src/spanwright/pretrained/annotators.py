@@ -10,10 +10,10 @@ from spanwright.errors import ModelError
 from spanwright.features.recipe import Recipe
 from spanwright.features.resources import Resources
 from spanwright.neural import storage
+from spanwright.neural.design import short
 from spanwright.neural.heads import ChainHead
 from spanwright.neural.net import Net
 from spanwright.neural.transformer import BODIES
-from spanwright.pretrained import sources
 from spanwright.pretrained.classifier import PretrainedClassifier, own_labels
 from spanwright.pretrained.reader import Reader, architecture, unsuited
 from spanwright.schemes import join_tag, split_tag
@@ -101,7 +101,7 @@ def annotator_of(name: str) -> Annotator:
     if gives is None:
         raise unsuited(name, "label words or texts")
     reader = Reader.open(BODIES[gives], name, gives)
-    config, info = reader.body.config, {"learner": "pretrained", "encoder": sources.short(name)}
+    config, info = reader.body.config, {"learner": "pretrained", "encoder": short(name)}
     if len(set(own_labels(config))) < reader.width:
         raise ModelError(f"{name}: two labels have one name. Correct id2label in its config.json.")
     if gives == "tokens":

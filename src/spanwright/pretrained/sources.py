@@ -41,10 +41,7 @@ def require(name: PathLike) -> None:
         raise ModelError(str(error)) from None
 
 
-def short(name: PathLike) -> str:
-    """The name that a saved model keeps, which gives away no path."""
-    return Path(name).resolve().name if Path(name).is_dir() else os.fspath(name)
-
-
 def credit(name: PathLike) -> str:
+    from spanwright.neural.design import short
+
     return f"The Hugging Face model {short(name)}, under its own licence"

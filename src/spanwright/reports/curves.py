@@ -10,6 +10,7 @@ from spanwright.errors import CorpusError, SpanwrightError
 from spanwright.features.recipe import Recipe
 from spanwright.learn import LEARNERS
 from spanwright.metrics import Report
+from spanwright.neural import design
 from spanwright.pipeline import Model
 from spanwright.reports.analysis import Analysis, Interval
 from spanwright.review.trials import Lists
@@ -59,6 +60,13 @@ def smaller_points(size: int, measure: Callable[[float], tuple[Report, Analysis]
 def options_of(annotator: Any) -> dict[str, Any]:
     """The options of `train` that made a layer, as far as a model records them."""
     info = getattr(annotator, "info", {})
+    if info.get("learner") == "pretrained":
+        raise SpanwrightError("the model was trained elsewhere")
+    if info.get("learner") in design.EVERY_LEARNER:
+        raise SpanwrightError(
+            "a neural model is slow to train, and does not record all its options. "
+            f"`compare --learner {info['learner']} --report FILE` draws one"
+        )
     if isinstance(annotator, SequenceAnnotator) and annotator.network.recipe.templates:
         if annotator.network.ties or annotator.network.layers[1:]:
             raise SpanwrightError("it has skip chains, or was trained jointly with other layers")

@@ -354,6 +354,7 @@ def test_compare_and_reports_take_neural_learners(tmp_path):
         ("tag", {"learner": "cnn", "rate": 5}, "between 0 and 1"),
         ("tag", {"learner": "cnn", "iterations": 0}, "iterations"),
         ("classify", {"learner": "window", "iterations": 2}, "window is not for classify"),
+        ("tag", {"encoder": ""}, "Give a model's name or its folder"),
         ("tag", {"learner": "bilsmt"}, "bilstm"),
         ("tag", {"encoder": EXAMPLES}, "cannot open this Hugging Face model"),
     ],

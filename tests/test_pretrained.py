@@ -236,7 +236,7 @@ def test_a_model_for_another_job_is_refused(bert, encoder, gpt, t5, tmp_path):
         (lambda: sw.load(headless), "weights lack classifier"),
         (lambda: sw.load(tmp_path), "tokenizer"),
         (lambda: sw.answer("Who?", TEXT, t5), "not trained to find answers"),
-        (lambda: sw.generate(TEXT, encoder), "not trained to write"),
+        (lambda: sw.complete(TEXT, encoder), "not trained to write"),
         (lambda: sw.summarise(TEXT, gpt[0]), "only continues"),
         (lambda: sw.summarise(TEXT, "en"), "not a Hugging Face model"),
     ]:
@@ -305,12 +305,12 @@ def test_generation_agrees_with_transformers_and_says_when_it_is_stopped(gpt, t5
     ids = tokenizer("ab", return_tensors="pt").input_ids
     wanted = tokenizer.decode(theirs.generate(ids, max_new_tokens=6)[0], skip_special_tokens=True)
     with pytest.warns(sw.DataWarning, match="stopped after 6"):
-        assert "ab" + sw.generate("ab", folder, max_tokens=6) == wanted
+        assert "ab" + sw.complete("ab", folder, max_tokens=6) == wanted
     with pytest.warns(sw.DataWarning):
-        a, b, c = (sw.generate("ab", folder, max_tokens=6, temperature=2, seed=x) for x in (0, 0, 1))  # fmt: skip
+        a, b, c = (sw.complete("ab", folder, max_tokens=6, temperature=2, seed=x) for x in (0, 0, 1))  # fmt: skip
     assert a == b != c
     with pytest.raises(sw.CorpusError, match="has 30 pieces, but"):
-        sw.generate(TEXT + TEXT + "ab", folder, max_tokens=6)
+        sw.complete(TEXT + TEXT + "ab", folder, max_tokens=6)
     with pytest.warns(sw.DataWarning):
         assert sw.summarise(TEXT * 9, t5, max_tokens=3).count("\n") == 1
 
@@ -345,3 +345,10 @@ def test_a_model_from_the_hub():
             raise
         pytest.skip("the Hugging Face hub cannot be reached")
     assert model.predict(["A lovely film.", "A dull film."]) == ["POSITIVE", "NEGATIVE"]
+
+
+def test_no_command_hides_another():
+    apps = [app, *(group.typer_instance for group in app.registered_groups)]
+    names = [x.name or x.callback.__name__ for some in apps for x in some.registered_commands]
+    assert {"complete", "generate"} <= set(names)
+    assert len(names) == len(set(names))

@@ -143,7 +143,9 @@ def with_design(task: str, given: dict[str, Any]) -> dict[str, Any]:
     resources = read_resources(None, None, own["vectors"])
     if resources.cluster:
         raise SpanwrightError(f"the learner {learner} takes word vectors, and not clusters.")
-    own |= {"vectors": resources.vector, "encoder": own["encoder"] and os.fspath(own["encoder"])}
+    if (hub := own["encoder"]) is not None and not (hub and isinstance(hub, str | os.PathLike)):
+        raise SpanwrightError(f"encoder is {quoted(hub)}. Give a model's name or its folder.")
+    own |= {"vectors": resources.vector, "encoder": hub and os.fspath(hub)}
     own["iterations"] = settings(0, 1, iterations=own["iterations"]).iterations
     chosen = design.Design(str(learner), **own)
     chosen.check(task)

@@ -1,4 +1,4 @@
-"""The commands `answer`, `summarise`, `translate` and `generate`."""
+"""The commands `answer`, `summarise`, `translate` and `complete`."""
 
 import json
 import sys
@@ -154,7 +154,7 @@ def translate(
 
 
 @app.command()
-def generate(
+def complete(
     paths: Paths = None,
     text: Text = None,
     model: Model = sources.GENERATING,
@@ -172,6 +172,6 @@ def generate(
     """Reply to prompts, or continue them, with a pretrained model."""
     docs = _docs(paths, text, output, format, encoding, text_column)
     work = partial(
-        sw.generate, model=model, max_tokens=max_tokens, temperature=temperature, seed=seed
+        sw.complete, model=model, max_tokens=max_tokens, temperature=temperature, seed=seed
     )
     _write_each("generated", work, docs, as_json, output)

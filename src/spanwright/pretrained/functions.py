@@ -1,4 +1,4 @@
-"""`answer`, `summarise`, `translate` and `generate`. Each keeps its last model open."""
+"""`answer`, `summarise`, `translate` and `complete`. Each keeps its last model open."""
 
 import os
 from collections.abc import Iterable
@@ -93,7 +93,7 @@ def translate(
     return translation(writer, text, source, target)
 
 
-def generate(
+def complete(
     prompt: str | Doc,
     model: PathLike = sources.GENERATING,
     *,

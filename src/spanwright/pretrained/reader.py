@@ -20,10 +20,10 @@ _USES = {
     "ForTokenClassification": "`annotate`",
     "ForSequenceClassification": "`annotate`",
     "ForQuestionAnswering": "`answer`",
-    "ForConditionalGeneration": "`summarise`, `translate` or `generate`",
+    "ForConditionalGeneration": "`summarise`, `translate` or `complete`",
     "MTModel": "`translate`",
-    "ForCausalLM": "`generate`",
-    "LMHeadModel": "`generate`",
+    "ForCausalLM": "`complete`",
+    "LMHeadModel": "`complete`",
 }
 
 

@@ -126,6 +126,11 @@ def with_design(task: str, given: dict[str, Any]) -> dict[str, Any]:
         raise SpanwrightError(f"the task {task} does not take encoder. Leave it out.")
     learner = given.get("learner", design.TRANSFORMER if "encoder" in given else None)
     if learner not in learners:
+        if learners and str(learner) in design.EVERY_LEARNER:
+            raise SpanwrightError(
+                f"the learner {learner} is not for {task}, whose neural learners are "
+                f"{', '.join(learners)}."
+            )
         for name in filter(given.__contains__, design.OPTIONS):
             able = f"Use it with {', '.join(learners)}" if learners else f"{task} has none"
             raise SpanwrightError(f"{name} is for neural learners. {able}.")
@@ -138,7 +143,9 @@ def with_design(task: str, given: dict[str, Any]) -> dict[str, Any]:
     resources = read_resources(None, None, own["vectors"])
     if resources.cluster:
         raise SpanwrightError(f"the learner {learner} takes word vectors, and not clusters.")
-    own |= {"vectors": resources.vector, "encoder": own["encoder"] and os.fspath(own["encoder"])}
+    if (hub := own["encoder"]) is not None and not (hub and isinstance(hub, str | os.PathLike)):
+        raise SpanwrightError(f"encoder is {quoted(hub)}. Give a model's name or its folder.")
+    own |= {"vectors": resources.vector, "encoder": hub and os.fspath(hub)}
     own["iterations"] = settings(0, 1, iterations=own["iterations"]).iterations
     chosen = design.Design(str(learner), **own)
     chosen.check(task)
@@ -178,9 +185,13 @@ def starting_point(
             f"{len(suitable)}. Its layers are {', '.join(model.layers)}; name one with --label."
         )
     (annotator,) = suitable
+    if isinstance(annotator.model.scorer, NeuralScorer):
+        raise SpanwrightError(
+            "a neural model cannot be trained further. Train a new one; or let it annotate your "
+            "texts, and correct that file without a model."
+        )
     if (
         annotator.info.get("learner") in ("baseline", "bayes", "hmm", "memm")
-        or isinstance(annotator.model.scorer, NeuralScorer)
         or annotator.network.ties
         or not annotator.model.is_plain
     ):

@@ -18,7 +18,7 @@ SOURCE = ROOT / "src/spanwright"
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 LAYERS = [  # From the top down
     "cli web crfsuite integrations __init__ __main__",
-    "api options evaluation pipeline corpora review reports correcting jobs facts questions",
+    "api options evaluation pipeline corpora review reports correcting jobs facts questions teaching",
     "tasks",
     "learn neural ngrams grammars parsing roles",
     "formats features decode metrics tokenizer values",

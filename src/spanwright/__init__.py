@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from spanwright.questions import Answer, ask
     from spanwright.review import check, compare
     from spanwright.tagsets import tagset
+    from spanwright.teaching import teach
     from spanwright.tokenizer import Tokenizer
     from spanwright.trees import Tree
 
@@ -34,11 +35,11 @@ __all__ = [
     "Answer", "CorpusError", "DataWarning", "Doc", "Embeddings", "Fact", "Grammar", "Model",
     "ModelError", "Report", "Span", "SpanwrightError", "TemplateError", "Token", "Tokenizer",
     "Tree", "ask", "check", "compare", "evaluate", "extract", "load", "read", "read_vectors",
-    "rules", "sample", "score", "stream", "tagset", "train", "train_vectors", "write",
+    "rules", "sample", "score", "stream", "tagset", "teach", "train", "train_vectors", "write",
 ]  # fmt: skip
 _MODULES = (
     "errors", "doc", "corpora", "tagsets", "pipeline", "evaluation", "options", "api", "review",
-    "grammars.grammar", "jobs.language", "jobs.words", "facts", "questions",
+    "grammars.grammar", "jobs.language", "jobs.words", "facts", "questions", "teaching",
 )  # fmt: skip
 
 

@@ -7,11 +7,22 @@ import sys
 import warnings
 from typing import Any
 
-from spanwright.cli import facts, grammars, language, making, questions, review, serve, words
+from spanwright.cli import (
+    facts,
+    grammars,
+    language,
+    making,
+    questions,
+    review,
+    serve,
+    teaching,
+    words,
+)
 from spanwright.cli.commands import app
 from spanwright.errors import SpanwrightError
 
 app.registered_commands[:0] = making.app.registered_commands  # They come first in --help.
+app.add_typer(teaching.app)
 app.add_typer(facts.app)
 app.add_typer(review.app)
 app.add_typer(words.app)

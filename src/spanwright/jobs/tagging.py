@@ -90,7 +90,7 @@ def train(
     if recipe.pair_plan:
         options.check_options(learner, used | {"transition templates"})
 
-    reader = _Reader(reading, earlier.tokenizer if earlier else None)
+    reader = Reader(reading, earlier.tokenizer if earlier else None)
     source: Any = data if labels is None else _Lists(data, labels, columns)
     source, held_out = reader.reusable(source) if layers[1:] else source, reader.reusable(dev)
     known, goals = options.read_dictionary(dictionary), []
@@ -128,7 +128,7 @@ class _Lists(NamedTuple):
 
 
 @dataclass
-class _Reader:
+class Reader:
     """Reads each corpus of a job with one tokenizer: the one that best fits the first."""
 
     reading: Reading

@@ -142,6 +142,8 @@ def test_the_silence_of_rules_teaches_nothing():
     lesson = sw.teach(sw.rules(gazetteer={"PER": ["Ana", "Bo"]}), RAW)
     assert lesson.counts["taught_words"] < 0.4 * lesson.counts["labelled_words"]
     assert found(lesson, "We saw Cy today.") == [("Cy", "PER")]
+    rules = sw.rules(gazetteer={"PER": ["Bo"], "LOC": ["Rome"]})
+    assert found(sw.teach(rules, RAW, gold=GOLD, gold_weight=1), RAW[0]) == [("Ana", "PER")]
     with pytest.raises(sw.CorpusError, match="gave no label"):
         sw.teach(sw.rules(gazetteer={"PER": ["Zed"]}), RAW)
 

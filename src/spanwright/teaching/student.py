@@ -76,11 +76,12 @@ class Course:
     ) -> list[Example]:
         """The teacher's answers to learn from. The silence of rules is no answer."""
         found = [example for example in answers if example.confidence >= least]
-        if self.teacher.is_rules:
-            is_spans = self.teacher.task == "spans"
-            found = [x for x in found if set(x.labels) - ({"O"} if is_spans else set())]
-            if alone is not None and is_spans:
-                unspoken = labels.types_of("spans", alone.labels)
+        if self.teacher.is_rules and self.teacher.task == "classify":
+            found = [example for example in found if example.labels]
+        elif self.teacher.is_rules and alone is None:
+            found = [example for example in found if set(example.labels) != {"O"}]
+        elif self.teacher.is_rules and alone is not None:
+            unspoken = labels.types_of("spans", alone.labels)
         if alone is not None and found and (unspoken or self.teacher.task == "tag"):
             found = labels.completed(found, alone, unspoken)
         found = list(filter(self.is_whole, found))

@@ -117,6 +117,7 @@ def _show(lesson: "Lesson", path: str) -> None:
         ("Raw text", f"{words['raw_words']}. {unit} left out: {left_out}"),
         ("Labelled", words["labelled_words"] + reused * bool(counts["reused_words"])),
         ("Learned", words["taught_words"] + gold * bool(counts["gold_words"])),
+        *[("Held out", f"{words['held_words']}, for agreement")] * bool(counts["held_words"]),
         *[("Kept in", lesson.kept or "")] * bool(lesson.kept),
         ("Model", f"{path}, {Path(path).stat().st_size / 1000:,.0f} kB"),
     ]

@@ -101,7 +101,7 @@ def teach(
     counts = {
         "raw_words": size_of(shuffled), "repeated": pool.repeated, "in_labelled": pool.labelled,
         "labelled_words": size_of(chosen), "reused_words": notebook.reused,
-        "taught_words": size_of(taught), "gold_words": size_of(given),
+        "taught_words": size_of(taught), "gold_words": size_of(given), "held_words": size_of(held),
     }  # fmt: skip
     lines = [*([credits] if isinstance(credits, str) else credits), *master.model.credits]
     lines.append(f"Trained on text that was model-labelled by {master.description}.")

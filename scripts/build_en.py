@@ -1,8 +1,9 @@
 """Rebuild the bundled English model: python scripts/build_en.py DATA_FOLDER
 
 The folder holds the train and dev splits of ud-english-ewt (.conllu.gz), propbank-ewt
-(.gold_conll.gz), uner-english-ewt (.iob2.gz) and gum (.ontogum.conllu.gz).
-It needs the extra [vectors], and downloads roberta-base.
+(.gold_conll.gz), uner-english-ewt (.iob2.gz) and gum (.ontogum.conllu.gz), UNER's test split,
+and the raw texts that en_spans.py lists. It needs the extras [vectors] and [neural], and downloads
+roberta-base.
 """
 
 import io
@@ -11,6 +12,7 @@ import zipfile
 from pathlib import Path
 
 import en_coref
+import en_spans
 import numpy as np
 
 import spanwright as sw
@@ -30,7 +32,6 @@ PROPBANK = (
     "Constituents and roles: PropBank's release of EWT, by Palmer, O'Gorman, Pradhan and others; "
     "trees by Bies, Mott, Warner and Kulick; CC BY-SA 4.0."
 )
-UNER = "Entities: Universal NER English EWT, by Mayhew, Blevins and others (2024); CC BY-SA 4.0."
 ROBERTA = "Word vectors: the input embeddings of RoBERTa base, by Liu and others (2019); MIT."
 LICENCE = "This model is shared under CC BY-SA 4.0."
 TARGET = Path(__file__).parent.parent / "src/spanwright/models/en.sw"
@@ -62,18 +63,11 @@ def meaning(data: Path, vectors: sw.Embeddings) -> list[sw.Model]:
 
 def build(data: Path) -> sw.Model:
     vectors = sw.read_vectors("FacebookAI/roberta-base")  # Read once, and so stored once
-    pipeline, entities = (
-        sw.train(
-            task, data / files.format("train"), dev=data / files.format("dev"), vectors=vectors,
-            credits=credits,
-        )
-        for task, files, credits in (
-            ("pipeline", "ud-english-ewt/{}.conllu.gz", [EWT]),
-            ("spans", "uner-english-ewt/{}.iob2.gz", [UNER, ROBERTA, LICENCE]),
-        )
-    )  # fmt: skip
+    train, dev = (data / f"ud-english-ewt/{x}.conllu.gz" for x in ("train", "dev"))
+    pipeline = sw.train("pipeline", train, dev=dev, vectors=vectors, credits=[EWT])
+    entities = en_spans.train(data, vectors, [ROBERTA, LICENCE])
     slim(pipeline.annotators["dependencies"].parser)
-    pipeline.info["dev_score"] = sw.evaluate(pipeline, data / "ud-english-ewt/dev.conllu.gz").score
+    pipeline.info["dev_score"] = sw.evaluate(pipeline, dev).score
     coreference = en_coref.train(data, pipeline)
     return sw.Model.chain(pipeline, *meaning(data, vectors), coreference, entities)
 

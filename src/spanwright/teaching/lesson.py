@@ -1,6 +1,8 @@
 """What came of teaching: the student, and each model's score and speed."""
 
 import time
+import timeit
+from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from itertools import chain, cycle
@@ -59,6 +61,11 @@ def score(
     return span_report(*([(span[:2], span[2]) for span in side] for side in spans)).score
 
 
+def _seconds(model: Model, texts: list[str]) -> float:
+    """`timeit` pauses the collector, whose sweeps of the raw text would fall on one model."""
+    return timeit.timeit(lambda: deque(model.pipe(texts), 0), number=1, timer=time.process_time)
+
+
 def speed(model: Model, examples: Sequence[Example]) -> float:
     """Words in a second of CPU time, from raw text to Docs.
 
@@ -69,10 +76,7 @@ def speed(model: Model, examples: Sequence[Example]) -> float:
     while True:
         some = next(batched(stream, lambda example: example.size, words))
         texts = [example.text for example in some]
-        started = time.process_time()
-        for _ in model.pipe(texts):
-            pass
-        seconds = max(time.process_time() - started, 1e-6)
+        seconds = max(_seconds(model, texts), 1e-6)
         if words > 2 * _FIRST and (seconds > _ENOUGH or words >= most):
             return size_of(some) / seconds
         words *= 2

@@ -38,6 +38,7 @@ from senses import senses
 from seqeval_side import seqeval
 from serving import serving
 from syntax import syntax
+from teaching import teaching
 from timing import added_memory, alternate, heading, in_fresh_process, row, seconds
 from tree_files import tree_files
 
@@ -204,7 +205,7 @@ SECTIONS = {
         crfsuite, spacy, commands, scale, learners, hmm, vectors, graphs, calibration,
         classify, classify_learners, senses, contexts, lm, segment, lemmas, tree_files,
         cky, syntax, drop_in, seqeval, roles, role_features, facts, coreference, linking, serving,
-        active, nets, crf_layer, fine_tuning, neural_lm, neural_parsing, pretrained,
+        active, nets, crf_layer, fine_tuning, neural_lm, neural_parsing, pretrained, teaching,
     )
 }  # fmt: skip
 

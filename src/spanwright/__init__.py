@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from spanwright.questions import Answer, ask
     from spanwright.review import check, compare
     from spanwright.tagsets import tagset
+    from spanwright.teaching import teach
     from spanwright.tokenizer import Tokenizer
     from spanwright.trees import Tree
 
@@ -72,7 +73,7 @@ __all__ = [
     "stream",
     "summarise",
     "summarize",
-    "tagset",
+    "tagset", "teach",
     "train",
     "train_vectors",
     "translate",
@@ -81,7 +82,7 @@ __all__ = [
 _MODULES = (
     "errors", "doc", "corpora", "tagsets", "pipeline", "evaluation", "options", "api", "review",
     "grammars.grammar", "jobs.language", "jobs.words", "facts", "questions",
-    "pretrained.functions",
+    "pretrained.functions", "teaching",
 )  # fmt: skip
 
 
